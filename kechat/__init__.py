@@ -1,0 +1,21 @@
+"""Small, local chatbots that cope with names they have never seen."""
+
+from importlib import import_module
+from typing import Any
+
+# Names load at first use, so that `import kechat` does not pay for torch.
+_HOMES = {
+    "UserError": "kechat.errors",
+}
+
+__all__ = sorted(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'kechat' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

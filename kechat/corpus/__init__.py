@@ -1,0 +1,1 @@
+"""Records and the readers of users' files."""

@@ -1,0 +1,1 @@
+"""Perplexity, reply metrics, paired comparison and the report."""

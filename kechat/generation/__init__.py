@@ -1,0 +1,1 @@
+"""Decoding replies and guesses."""

@@ -1,0 +1,1 @@
+"""WordNet, glossaries, mentions, senses and entity-disjoint splits."""

@@ -1,0 +1,1 @@
+"""Loading models, turning turns into token ids, running them fast, and the run folder."""

@@ -1,0 +1,1 @@
+"""Recipes, objectives, batching, the training loop and its checkpoints."""
