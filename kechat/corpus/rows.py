@@ -20,8 +20,9 @@ MAX_TITLE_ROWS = 30
 _SEPARATORS = ",;\t|"
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 
-# Each layout is a set of column names. A table's header must hold all of one layout.
-Layouts = Sequence[Sequence[str]]
+# A table's header must hold every column of one layout. A column is a name, or a tuple of the
+# names that it may go by.
+Layouts = Sequence[Sequence[str | tuple[str, ...]]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +42,10 @@ class Row:
             raise self.error(f"{what} should be an object like {{...}}, not {value!r:.40}.")
         return Row(self.source, self.place, {column_name(k): v for k, v in value.items()})
 
+    def first_of(self, names: Iterable[str]) -> str | None:
+        """The first of these fields that the row has."""
+        return next((name for name in names if name in self.fields), None)
+
     def text(self, name: str, *, required: bool = True) -> str:
         text = self._as_text(name, self.fields.get(name))
         if required and not text:
@@ -58,6 +63,15 @@ class Row:
             separator = next((mark for mark in separators if mark in text), "\n")
             value = text.split(separator)
         return [text for item in value if (text := self._as_text(name, item))]
+
+    def items(self, name: str) -> list[Any]:
+        """A list of anything. In a table it is a JSON list."""
+        value = self.fields.get(name) or []
+        if isinstance(value, str):
+            value = _parse_json(value, self.source, self.place)
+        if not isinstance(value, list):
+            raise self.error(f"'{name}' should be a list like [...], not {value!r:.40}.")
+        return value
 
     def _as_text(self, name: str, value: Any) -> str:
         if isinstance(value, list | Mapping):
@@ -161,11 +175,15 @@ def _json_rows(path: Path) -> Iterator[Row]:
 
 def _is_header(cells: Iterable[object], layouts: Layouts) -> bool:
     names = {column_name(cell) for cell in cells}
-    return any(names.issuperset(layout) for layout in layouts)
+    return any(all(names.intersection(_names(c)) for c in layout) for layout in layouts)
+
+
+def _names(column: str | tuple[str, ...]) -> tuple[str, ...]:
+    return (column,) if isinstance(column, str) else column
 
 
 def _no_header(path: Path, layouts: Layouts) -> UserError:
-    wanted = "; or ".join(", ".join(layout) for layout in layouts)
+    wanted = "; or ".join(", ".join(_names(column)[0] for column in layout) for layout in layouts)
     return UserError(f"{path}: found no header row. It should name these columns: {wanted}.")
 
 
