@@ -5,6 +5,16 @@ from typing import Any
 
 # Names load at first use, so that `import kechat` does not pay for torch.
 _HOMES = {
+    "Classifier": "kechat.classify.classifier",
+    "Entry": "kechat.knowledge.entries",
+    "Generator": "kechat.generation.generator",
+    "Glossary": "kechat.knowledge.glossary",
+    "evaluate": "kechat.evaluation.evaluator",
+    "init": "kechat.training.example",
+    "merge": "kechat.models.adapters",
+    "preview": "kechat.training.preview",
+    "split": "kechat.knowledge.split",
+    "train": "kechat.training.trainer",
     "UserError": "kechat.errors",
 }
 

@@ -66,6 +66,23 @@ def atomic_folder(path: Path) -> Iterator[Path]:
         shutil.rmtree(previous, ignore_errors=True)
 
 
+@contextmanager
+def atomic_files(folder: Path) -> Iterator[Path]:
+    """Yield a folder to fill. If the block ends well, each of its files moves into `folder`."""
+    draft = folder / ".partial"
+    shutil.rmtree(draft, ignore_errors=True)
+    draft.mkdir(parents=True)
+    try:
+        yield draft
+        # Largest first: a model folder then never has its config without its weights.
+        for file in sorted(draft.iterdir(), key=lambda file: -file.stat().st_size):
+            if file.is_file():
+                _flush(file)
+                file.replace(folder / file.name)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
 def require_vacant(folder: Path, remedy: str = "Choose another folder.") -> None:
     """Refuse to write where the user already has something."""
     if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):

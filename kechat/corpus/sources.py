@@ -1,6 +1,6 @@
 """What a recipe or a command may name as data: a file, a Hub data set or the Wizard archive."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from kechat.corpus.rows import Layouts, Row, read_rows, record_rows
@@ -12,6 +12,10 @@ Source = str | Path
 
 def is_remote(source: Source) -> bool:
     return str(source).startswith(("hf:", "wizard:"))
+
+
+def source_list(sources: Source | Sequence[Source]) -> list[Source]:
+    return [sources] if isinstance(sources, str | Path) else list(sources)
 
 
 def source_name(source: Source) -> str:

@@ -75,7 +75,11 @@ def _end_of_noun_phrase(phrase: str, words: list[Word], start: int) -> int:
         if index == start or not before.text.islower() or lexicon().noun_share(before.key) < 0.3:
             continue
         following = words[index + 1].key if index + 1 < len(words) else "of"
-        if word.key in ("and", "or") and gap == " " and _joins_modifiers(words[index + 1 :]):
+        if (
+            word.key in ("and", "or")
+            and gap == " "
+            and _joins_modifiers(before, words[index + 1 :])
+        ):
             continue
         verb_like = word.key.endswith(("ed", "ing")) and "v" in lexicon().uses(word.key)
         opens_clause = following in STOP_WORDS or following.endswith("ly")
@@ -91,8 +95,10 @@ def _end_of_noun_phrase(phrase: str, words: list[Word], start: int) -> int:
     return len(words)
 
 
-def _joins_modifiers(rest: list[Word]) -> bool:
-    """As in "a club and ball sport"."""
+def _joins_modifiers(left: Word, rest: list[Word]) -> bool:
+    """As in "a club and ball sport" and "the tenth and final episode"."""
+    if rest and all("a" in lexicon().uses(word.key) for word in (left, rest[0])):
+        return True
     return len(rest) > 1 and all(lexicon().noun_share(word.key) > 0.5 for word in rest[:2])
 
 

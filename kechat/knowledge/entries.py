@@ -17,6 +17,14 @@ def bare_term(term: str) -> str:
     return _QUALIFIER.sub("", term) if term.endswith(")") else term
 
 
+def _can_be(sense: Sense, noun: str) -> bool:
+    ancestors = {above for path in sense.synset.hypernym_paths() for above in path}
+    kinds = lexicon().senses(noun.lower())
+    return any(k.synset in ancestors for k in kinds) or any(
+        k.field == sense.field for k in kinds[:1]
+    )
+
+
 @dataclass(frozen=True)
 class Entry:
     term: str
@@ -59,6 +67,8 @@ class Entry:
     def category(self) -> str:
         """The glossary's hypernym, else the head of its definition, else WordNet's hypernym."""
         choices = [self.head, self.sense.hypernym if self.sense else ""]
+        if self.sense and not (self.hypernym or self.is_name or _can_be(self.sense, self.head)):
+            choices.reverse()  # "movie: sequence of images" does not make a movie a sequence
         return next((c for c in choices if c and keys(c) != keys(self.name)), "")
 
     @cached_property

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from kechat.corpus.dialogues import Turn
 from kechat.corpus.rows import Row, clean_text
-from kechat.corpus.sources import Source, source_rows
+from kechat.corpus.sources import Source, source_list, source_rows
 from kechat.corpus.wizard import is_wizard, wizard_definitions
 from kechat.errors import UserError
 from kechat.knowledge.entries import Entry, bare_term
@@ -34,7 +34,7 @@ class Glossary:
     def load(cls, sources: Source | Sequence[Source]) -> "Glossary":
         """Read one file or several. An official Wizard of Wikipedia file gives its passages."""
         entries: list[Entry] = []
-        for source in [sources] if isinstance(sources, str | Path) else sources:
+        for source in source_list(sources):
             rows = source_rows(source, [[_TERM_COLUMNS, _DEFINITION_COLUMNS]])
             found = dict.fromkeys(entry for row in rows for entry in _entries(row))
             if not found:

@@ -52,6 +52,11 @@ def choose_entry(span: Span, candidates: list[Candidate], context: Context) -> C
     return max(plausible, key=score)
 
 
+def is_work(entry: Entry) -> bool:
+    """Whether it is a film, a song, a band or the like."""
+    return entry.is_name and bool(_WORKS.intersection(keys(entry.head)[-1:]))
+
+
 def _is_best_known(span: Span, entry: Entry) -> bool:
     """Whether WordNet has this bearer of the name, as it has London, England."""
     return entry.is_name and entry.sense is not None and entry.sense.is_name and span.text.istitle()
@@ -86,12 +91,11 @@ def _opens_with_a_preposition(span: Span, spelling: str) -> bool:
 
 def _is_the_name(span: Span, candidate: Candidate, context: Context, *, supported: bool) -> bool:
     entry = candidate.entry
-    is_work = bool(_WORKS.intersection(keys(entry.head)[-1:]))
     content_words = sum(word.key not in STOP_WORDS for word in span.words)
     if span.is_capitalised and (span.text[0].isupper() or span.words[0].key in ARTICLES):
         return supported or not (candidate.is_alias and content_words == 1)
-    if is_work:
-        distinctive = content_words > 1 and not span.words[0].key in PREPOSITIONS
+    if is_work(entry):
+        distinctive = content_words > 1 and span.words[0].key not in PREPOSITIONS
         clear = context.fit(entry.signature, span.phrase) >= 2 * SUPPORTED
         return clear and (distinctive or span.may_be_a_name) and span.is_noun
     if content_words > 1:
@@ -126,6 +130,8 @@ def _is_the_common_noun(
         and own.synset not in {s.synset for s in lexicon().senses(noun)}
     ):
         return False  # WordNet knows both words, and not as synonyms
+    if candidate.is_alias and not own and noun in keys(candidate.entry.name)[:-1]:
+        return False  # "cats" for "cat communication"
     if candidate.is_alias or span.may_be_a_name:
         nothing_to_go_by = len(context.turn_counts) <= 3 and not candidate.is_alias
         return supported or nothing_to_go_by

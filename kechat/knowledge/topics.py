@@ -8,6 +8,7 @@ from kechat.corpus.dialogues import Dialogue
 from kechat.knowledge.entries import Entry
 from kechat.knowledge.glossary import Glossary
 from kechat.knowledge.lexicon import lexicon
+from kechat.knowledge.matching import is_work
 from kechat.knowledge.mentions import Mention, Span, longest_first
 from kechat.knowledge.senses import SUPPORTED, Context, choose_sense
 from kechat.knowledge.words import (
@@ -103,7 +104,7 @@ def _wordnet_mention(span: Span, context: Context) -> Mention | bool | None:
     if (
         as_name
         and len(words) == 1
-        and ("a" in lexicon().uses(noun) or not span.is_capitalised and lexicon().is_everyday(noun))
+        and ("a" in lexicon().uses(noun) or (not span.is_capitalised and lexicon().is_everyday(noun)))
     ):
         return True  # "Nordic", "nice"
     if span.is_part_of_a_name or not (as_name or span.is_noun):
@@ -115,10 +116,12 @@ def _wordnet_mention(span: Span, context: Context) -> Mention | bool | None:
         # WordNet's "Jordan" or "Swift" is one bearer of the name, and seldom the one meant.
         doubtful = sense.field == "person" or bool(common) or span.text.isupper()
         doubtful = len(words) == 1 and (
-            doubtful or span.text.islower() and sense.field != "location"
+            doubtful or (span.text.islower() and sense.field != "location")
         )
     else:
         doubtful = span.may_be_a_name or (len(words) > 1 and words[0].key.endswith(("ing", "ed")))
+        if noun.endswith("ing") and sense.field == "artifact" and lexicon().noun_share(noun) < 0.3:
+            return True  # "coping" is a brick in WordNet
     if doubtful and context.fit(sense.signature, noun) < SUPPORTED * (2 if as_name else 1):
         return True
     return span.mention(sense, plural=noun != span.phrase)
@@ -136,10 +139,9 @@ def _score(span: Span, mention: Mention, context: Context) -> float:
     sense = meaning.sense if isinstance(meaning, Entry) else meaning
     if sense and sense.field in _VAGUE_FIELDS and not isinstance(meaning, Entry):
         return 0.0
-    borrowed = isinstance(meaning, Entry) and meaning.is_name and not sense
-    if borrowed and all(lexicon().is_everyday(word.key) for word in span.words):
-        if context.fit(meaning.signature, span.phrase) < SUPPORTED:
-            return 0.0  # "Love Story" is a film in the glossary, and may be a song here
+    borrowed = isinstance(meaning, Entry) and is_work(meaning) and not invented
+    if borrowed and context.fit(meaning.signature, span.phrase) < SUPPORTED:
+        return 0.0  # "Love Story" is a film in the glossary, and may be a song here
     turns = min(context.turn_counts[stem(word.key)] or 1 for word in span.words)
     return (
         lexicon().rarity(stem(last))

@@ -1,5 +1,8 @@
 """What this machine computes fast."""
 
+import ctypes
+import platform
+
 import torch
 
 
@@ -22,3 +25,12 @@ def has_fast_int8(device: torch.device) -> bool:
 def _cpu_has(*features: str) -> bool:
     capabilities = torch.cpu.get_capabilities()
     return torch.backends.mkldnn.is_available() and any(map(capabilities.get, features))
+
+
+def keep_freed_memory() -> None:
+    """Stop glibc from handing large blocks back, only to fault them in again a step later."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_max = -1, -4  # from malloc.h
+        libc = ctypes.CDLL(None)
+        libc.mallopt(mmap_max, 0)
+        libc.mallopt(trim_threshold, 2**31 - 1)

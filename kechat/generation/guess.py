@@ -1,0 +1,79 @@
+"""Asking a KE-Blender model what a word means, from the sentence around it."""
+
+import re
+from dataclasses import dataclass, replace
+
+from kechat.errors import UserError
+from kechat.generation.decoding import decode
+from kechat.knowledge.words import ARTICLES, STOP_WORDS, keys, split_words
+from kechat.models.loading import DialogueModel
+
+_ARTICLE_AT_END = re.compile(r"\s*\b[Aa]n?\s*$")
+_LEAD_WORDS = 12
+_BEAMS = 4
+
+
+@dataclass(frozen=True)
+class Guess:
+    """A field is empty if the model was not trained on that objective."""
+
+    definition: str
+    hypernym: str
+
+
+def guess(model: DialogueModel, text: str, term: str) -> Guess:
+    around = _around(text, term)
+    tasks = model.settings.objectives
+    if len(tasks) < 2:
+        raise UserError(
+            f"{model.name} was not trained with the definition or hypernym objective, so it "
+            "cannot guess. Train one with the recipe ke-bart."
+        )
+    return Guess(
+        _definition(model, around) if "definition" in tasks else "",
+        _hypernym(model, around, term) if "hypernym" in tasks else "",
+    )
+
+
+def _around(text: str, term: str) -> list[str]:
+    words, wanted = split_words(text), keys(term)
+    pieces, position = [], 0
+    for index, word in enumerate(words):
+        found = words[index : index + len(wanted)]
+        if wanted and word.start >= position and [w.key for w in found] == wanted:
+            pieces.append(text[position : word.start])
+            position = found[-1].end
+    if not pieces:
+        raise UserError(f"'{term}' does not occur in the text as a whole word.")
+    return [*pieces, text[position:]]
+
+
+def _definition(model: DialogueModel, around: list[str]) -> str:
+    prompt = model.format.task_prompt("definition", around, None)
+    return decode(model, [prompt], num_beams=_BEAMS)[0]
+
+
+def _hypernym(model: DialogueModel, around: list[str], term: str) -> str:
+    """Let the model copy the sentence up to the term, and read what it writes in its place."""
+    before = "".join(re.findall(r"\S+\s*", around[0])[-_LEAD_WORDS:])
+    prompt = model.format.task_prompt("hypernym", [before, *around[1:]], term)
+    lead = model.format.encode(_ARTICLE_AT_END.sub("", before).rstrip())
+    lead = lead[: model.format.target_limit // 2]
+    copies = {
+        model.format.encode(f"{space}{t}") for space in ("", " ") for t in (term, term.lower())
+    }
+    written = decode(
+        model,
+        [replace(prompt, prefix=prompt.prefix + lead)],
+        bad_words_ids=[list(ids[:2]) for ids in copies if ids],
+        max_new_tokens=min(8, model.format.target_limit // 2),
+        num_beams=_BEAMS,
+    )[0]
+    following = keys(around[1])[:1]
+    noun: list[str] = []
+    for word in split_words(re.split(r"[.,;:!?]", written)[0]):
+        if noun and (word.key in following or word.key in STOP_WORDS):
+            break
+        if word.key not in ARTICLES:
+            noun.append(word.text.lower() if word.opens_sentence else word.text)
+    return " ".join(noun)

@@ -1,0 +1,63 @@
+"""Which examples each step gets. A step's batch depends on the seed and its number alone."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from kechat.corpus.dialogues import Dialogue
+from kechat.models.inputs import Example
+from kechat.models.replies import replies_of
+from kechat.training.objectives import ExampleMaker
+from kechat.training.recipe import Recipe
+
+
+class Batches:
+    def __init__(
+        self,
+        recipe: Recipe,
+        dialogues: Sequence[Dialogue],
+        maker: ExampleMaker,
+        *,
+        keep_together: bool,
+    ) -> None:
+        """`keep_together` shuffles whole dialogues, so that a chat model reads each in one pass."""
+        grouped = [replies_of(d, both_speakers=recipe.train_on == "both") for d in dialogues]
+        self.replies = [reply for group in grouped for reply in group]
+        self._sizes = np.array(
+            [len(g) for g in grouped] if keep_together else [1] * len(self.replies)
+        )
+        self._recipe, self.maker = recipe, maker
+        self._orders: dict[int, np.ndarray] = {}
+        self._total = (
+            recipe.max_steps * recipe.batch_size
+            if recipe.max_steps
+            else math.ceil(recipe.epochs * len(self.replies))
+        )
+        self.steps = math.ceil(self._total / recipe.batch_size)
+
+    def _order(self, epoch: int) -> np.ndarray:
+        if epoch not in self._orders:
+            ranks = np.random.default_rng([self._recipe.seed, epoch]).permutation(len(self._sizes))
+            self._orders = {epoch: np.argsort(ranks.repeat(self._sizes), kind="stable")}
+        return self._orders[epoch]
+
+    def __getitem__(self, step: int) -> list[Example]:
+        """Steps count from 0, and run on from one epoch into the next."""
+        size = self._recipe.batch_size
+        replies, auxiliaries = [], []
+        for position in range(step * size, min((step + 1) * size, self._total)):
+            epoch, offset = divmod(position, len(self.replies))
+            index = int(self._order(epoch)[offset])
+            replies.append(self.maker.reply(self.replies[index]))
+            auxiliaries += self.maker.auxiliaries(
+                self.replies[index], flip=(index + epoch) % 2 == 1
+            )
+        return replies + auxiliaries
+
+    def share_cut(self, sample: int = 500) -> tuple[float, float]:
+        """The shares of histories, and of replies, that are too long, on an even sample."""
+        spread = np.random.default_rng(0).permutation(len(self.replies))[:sample]
+        examples = [self.maker.reply(self.replies[index]) for index in spread]
+        histories, targets = np.mean([(e.prompt.cut, e.cut) for e in examples], axis=0)
+        return float(histories), float(targets)

@@ -1,0 +1,123 @@
+"""The folder that a run writes: who may write there, and what goes in it."""
+
+import json
+import shutil
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from kechat.errors import UserError
+from kechat.models import run_folder
+from kechat.storage import atomic_files, require_vacant, write_text
+from kechat.training.material import Material
+from kechat.training.recipe import Recipe
+
+METRICS = "metrics.jsonl"
+_LOCK = ".lock"
+# Their files are compared by content, and the others do not change what is learnt.
+_FREE_TO_CHANGE = {"output", "data", "glossary", "checkpoint_every", "trackers"}
+
+
+class Output:
+    def __init__(self, recipe: Recipe) -> None:
+        self.folder = Path(recipe.output)
+        self.checkpoints = self.folder / "checkpoints"
+        self._recipe = recipe
+        self.record: dict[str, Any] = {}
+
+    @property
+    def _holds_a_run(self) -> bool:
+        return (self.folder / run_folder.RECORD).exists()
+
+    def check(self, *, resume: bool, overwrite: bool) -> None:
+        """Refuse, before any slow work, what would harm files or has nothing to go on from."""
+        if resume and overwrite:
+            raise UserError("Choose --resume or --overwrite, not both.")
+        if Path(self._recipe.model).resolve() == self.folder.resolve():
+            raise UserError(f"{self.folder} is the model to start from. Choose another output=.")
+        if self._holds_a_run and not (resume or overwrite):
+            raise UserError(
+                f"{self.folder} already holds a run. Go on with it (--resume), replace it "
+                "(--overwrite), or choose another folder (output=DIR)."
+            )
+        is_abandoned = self.folder.is_dir() and all(p.name[0] == "." for p in self.folder.iterdir())
+        if not (self._holds_a_run or is_abandoned):
+            require_vacant(self.folder, "It is not a kechat run, so choose another: output=DIR.")
+
+    def resume(self, material: Material) -> None:
+        """Take up the run that is there, if any, provided that it is the same run."""
+        if not self._holds_a_run:
+            return
+        self.record = run_folder.read_run(self.folder)["training"]
+        before, now = self.record["recipe"], self._recipe.model_dump()
+        changes = [
+            f"{key} was {json.dumps(before[key])} and is now {json.dumps(now[key])}"
+            for key in now
+            if key in before.keys() - _FREE_TO_CHANGE and before[key] != now[key]
+        ]
+        changes += [
+            f"the content of {key} has changed"
+            for key, digest in material.fingerprints().items()
+            if self.record["fingerprints"][key] != digest
+        ]
+        if changes:
+            raise UserError(
+                f"Cannot resume {self.folder}: {'; '.join(changes)}. Undo that, or start again "
+                "with --overwrite or another output=."
+            )
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        self.folder.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(self.folder / _LOCK, timeout=0)
+        try:
+            lock.acquire()
+        except Timeout:
+            raise UserError(f"Another process is training in {self.folder}.") from None
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def begin(self, material: Material) -> None:
+        """Start the record. Of an earlier run, only the files that kechat wrote are removed."""
+        if self._holds_a_run:
+            written = run_folder.read_run(self.folder)["training"]["files"]
+            inputs = {Path(p).resolve() for p in (*self._recipe.glossary, *self._recipe.data.train)}
+            for path in (self.folder / Path(name).name for name in written):
+                if path.resolve() not in inputs:
+                    path.unlink(missing_ok=True)
+        self.remove_checkpoints()
+        self.record = {
+            "finished": False,
+            "recipe": self._recipe.model_dump(),
+            "fingerprints": material.fingerprints(),
+            "files": [METRICS],
+        }
+        self.write_record()
+
+    def write_record(self, **fields: Any) -> None:
+        self.record |= fields
+        run_folder.write_run(self.folder, self._recipe.input_settings, self.record)
+
+    @contextmanager
+    def adding_files(self) -> Iterator[Path]:
+        """Yield a folder whose files then join the run, each in one step."""
+        with atomic_files(self.folder) as draft:
+            yield draft
+            names = {*self.record["files"], *(file.name for file in draft.iterdir())}
+            self.write_record(files=sorted(names))
+
+    def write_metrics(self, rows: Iterable[Mapping[str, float]], *, append: bool) -> None:
+        text = "".join(json.dumps(row) + "\n" for row in rows)
+        if append:
+            with (self.folder / METRICS).open("a", encoding="utf-8") as file:
+                file.write(text)
+        else:
+            write_text(self.folder / METRICS, text)
+
+    def remove_checkpoints(self) -> None:
+        shutil.rmtree(self.checkpoints, ignore_errors=True)
