@@ -1,0 +1,1 @@
+"""Classifiers from label names, descriptions, a few examples or unlabelled texts."""

@@ -1,0 +1,102 @@
+"""KPT: construct a verbalizer for each template, refine it, and learn its weights."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import torch
+from torch import Tensor
+
+from kechat.classify import kpt
+from kechat.classify.cloze import masked_lm
+from kechat.classify.coverage import least_texts, refine_present
+from kechat.classify.material import Fit, Material
+from kechat.classify.methods.refinement import UNEVEN, unusable
+from kechat.classify.reading import Reading
+from kechat.classify.stages import Verbalizer, run
+from kechat.errors import UserError
+
+_SUPPORT_TEXTS = 200
+
+
+def fit_kpt(material: Material, most_texts: int = _SUPPORT_TEXTS) -> Fit:
+    plain = constructed(material)
+    if (reason := unusable(material)) is not None:
+        return finished(material, plain) + reason
+    pool = material.pool(max(most_texts, least_texts(material.real_labels)))
+    better = [refine(verbalizer, material, pool) for verbalizer in plain]
+    before, after = (run(stages, pool, material.columns) for stages in (plain, better))
+    # A prior is shared by all labels, so it is taken from the texts only if they hold them all.
+    result = refine_present(
+        before.softmax(1), lambda columns: (None, after[:, columns].argmax(1)), material.real_labels
+    )
+    if result is None or len(result[1]) < material.columns:
+        return finished(material, plain) + UNEVEN
+    return finished(material, better, len(pool))
+
+
+def constructed(material: Material) -> list[Verbalizer]:
+    """Every label word, calibrated on the empty template."""
+    model = masked_lm(material.phrases.models.masked_lm)
+    listed = [[*words.own, *words.found] for words in material.words()]
+    words = [word for some in listed for word in some]
+    pieces = model.pieces(words)
+    if unread := next((word for word, ids in zip(words, pieces, strict=True) if not ids), None):
+        raise UserError(f"The masked language model has no tokens for the label word '{unread}'.")
+    owners = torch.tensor([place for place, some in enumerate(listed) for _ in some])
+    templates = material.settings.cloze_templates
+    empty = Reading([""], material.phrases.models)
+    verbalizers = []
+    for template in templates:
+        # One text gives a rough prior. A mean of logs keeps its worst word from deciding alone.
+        verbalizer = Verbalizer(
+            template=template,
+            words=words,
+            pieces=pieces,
+            owners=owners,
+            log_prior=torch.zeros(len(words)),
+            weights=kpt.even_weights(owners),
+            average="log_probability",
+            scale=1 / len(templates),
+        )
+        verbalizers.append(replace(verbalizer, log_prior=verbalizer.log_probs(empty)[0]))
+    return verbalizers
+
+
+def refine(verbalizer: Verbalizer, material: Material, pool: Reading) -> Verbalizer:
+    """Frequency and relevance refinement, and a prior from real texts."""
+    logp = verbalizer.log_probs(pool)
+    prior = kpt.log_prior(logp)
+    own = torch.tensor(
+        [i < len(w.own) for w in material.words() for i in range(len(w.own) + len(w.found))]
+    )
+    names = torch.searchsorted(verbalizer.owners, torch.arange(material.columns))
+    kept: Tensor = own | (kpt.frequent(prior) & kpt.relevant(logp, verbalizer.owners, names))
+    places = kept.nonzero().flatten().tolist()
+    return replace(
+        verbalizer,
+        words=[verbalizer.words[place] for place in places],
+        pieces=[verbalizer.pieces[place] for place in places],
+        owners=verbalizer.owners[kept],
+        log_prior=prior[kept],
+        weights=kpt.even_weights(verbalizer.owners[kept]),
+        average="probability",
+    )
+
+
+def finished(material: Material, verbalizers: Sequence[Verbalizer], texts: int = 0) -> Fit:
+    """Learn the words' weights if there are examples. `texts` is how many refined them."""
+    note = f"KPT with {len(verbalizers[0].words):,} label words, "
+    note += (
+        f"refined on {texts:,} unlabelled texts" if texts else "calibrated on the empty template"
+    )
+    if len(material.gold.unique()) > 1:
+        verbalizers = [_weighted(verbalizer, material) for verbalizer in verbalizers]
+        note += f", weighted by {len(material.gold):,} examples"
+    return Fit(tuple(verbalizers), (f"{note}.",))
+
+
+def _weighted(verbalizer: Verbalizer, material: Material) -> Verbalizer:
+    logp = kpt.calibrate(verbalizer.log_probs(material.examples), verbalizer.log_prior)
+    weights, trust = kpt.learn_weights(logp, verbalizer.owners, material.gold)
+    scale = trust * verbalizer.scale
+    return replace(verbalizer, weights=weights, average="log_probability", scale=scale)

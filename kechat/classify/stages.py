@@ -1,0 +1,152 @@
+"""A fitted classifier is a chain of stages. Each takes the logits so far, and gives new ones.
+
+Stages are saved field by field. A saved field keeps its name and meaning in every later release,
+so a change in what a stage computes is a new kind of stage.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from kechat.classify import kpt, ridge, ulr
+from kechat.classify.reading import Reading
+
+
+@dataclass(frozen=True, eq=False)
+class Similarity:
+    """Adds the cosine of a text with each label, in the blend of the encoders' views."""
+
+    centre: Tensor  # [width]
+    view_weights: list[float]
+    targets: Tensor  # [labels, width]
+    scale: float
+
+    def __call__(self, reading: Reading, logits: Tensor) -> Tensor:
+        points = ridge.blend(reading.views(), self.centre, self.view_weights)
+        return logits + self.scale * points @ self.targets.T
+
+
+@dataclass(frozen=True, eq=False)
+class KernelHead:
+    """Adds a text's cosine with each label's name, corrected by regression on the examples."""
+
+    centre: Tensor
+    view_weights: list[float]
+    nuisance: Tensor  # [rank, width]
+    names: Tensor  # [labels, width]
+    support: Tensor  # [points, width]
+    coefficients: Tensor  # [points, labels]
+    scale: float
+
+    def __call__(self, reading: Reading, logits: Tensor) -> Tensor:
+        points = ridge.blend(reading.views(), self.centre, self.view_weights)
+        points = ridge.damp(points, self.nuisance)
+        fitted = points @ self.names.T + ridge.kernel(points, self.support) @ self.coefficients
+        return logits + self.scale * fitted
+
+
+@dataclass(frozen=True, eq=False)
+class Verbalizer:
+    """Adds how well each label's words fill a template's mask."""
+
+    template: str
+    words: list[str]
+    pieces: list[list[int]]  # each word's token ids
+    owners: Tensor  # [words]
+    log_prior: Tensor  # [words]
+    weights: Tensor  # [words]; those of a label sum to 1
+    average: Literal["probability", "log_probability"]
+    scale: float
+
+    @cached_property
+    def _layout(self) -> tuple[list[int], Tensor]:
+        tokens = [token for word in self.pieces for token in word]
+        return tokens, torch.tensor([len(word) for word in self.pieces])
+
+    def log_probs(self, reading: Reading) -> Tensor:
+        """Each word's, before calibration [texts, words]."""
+        tokens, lengths = self._layout
+        return kpt.word_log_probs(reading.fills(self.template, tokens), lengths)
+
+    def __call__(self, reading: Reading, logits: Tensor) -> Tensor:
+        logp = kpt.calibrate(self.log_probs(reading), self.log_prior)
+        mean = kpt.mean_probability if self.average == "probability" else kpt.mean_log_probability
+        return logits + self.scale * mean(logp, self.owners, self.weights)
+
+
+@dataclass(frozen=True, eq=False)
+class Entailment:
+    """Adds a cross-encoder's logit that the text entails each label's hypothesis."""
+
+    hypotheses: list[str]
+
+    def __call__(self, reading: Reading, logits: Tensor) -> Tensor:
+        return logits + reading.entailments(self.hypotheses)
+
+
+@dataclass(frozen=True, eq=False)
+class Centroids:
+    """ULR's centroids, of embeddings or of the scores so far. They decide among `columns`."""
+
+    metric: Literal["cosine", "l2", "jensen_shannon"]
+    columns: Tensor
+    centroids: Tensor  # [columns, width or labels]
+    scale: float
+
+    def __call__(self, reading: Reading, logits: Tensor) -> Tensor:
+        points = logits.softmax(1) if self.metric == "jensen_shannon" else reading.embeddings()
+        distances = DISTANCES[self.metric](points, self.centroids)
+        return redecide(logits, self.columns, -self.scale * distances)
+
+
+@dataclass(frozen=True, eq=False)
+class Clusters:
+    """Balanced ULR's centroids. They decide among `columns`, together with the scores so far."""
+
+    centre: Tensor
+    view_weights: list[float]
+    columns: Tensor
+    centroids: Tensor  # [columns, width]
+    scale: float
+    prior_weight: float
+
+    def __call__(self, reading: Reading, logits: Tensor) -> Tensor:
+        points = ridge.blend(reading.views(), self.centre, self.view_weights)
+        prior = self.prior_weight * logits[:, self.columns]
+        return redecide(logits, self.columns, self.scale * points @ self.centroids.T + prior)
+
+
+Stage = Similarity | KernelHead | Verbalizer | Entailment | Centroids | Clusters
+
+KINDS: dict[str, type[Stage]] = {
+    "similarity": Similarity,
+    "kernel_head": KernelHead,
+    "verbalizer": Verbalizer,
+    "entailment": Entailment,
+    "centroids": Centroids,
+    "clusters": Clusters,
+}
+DISTANCES = {
+    "cosine": ulr.cosine_distances,
+    "l2": ulr.squared_distances,
+    "jensen_shannon": ulr.jensen_shannon,
+}
+
+
+def redecide(logits: Tensor, columns: Tensor, among: Tensor) -> Tensor:
+    """Share out anew, by the logits `among`, the probability that `columns` have together."""
+    logp = F.log_softmax(logits, 1)
+    together = logp[:, columns].logsumexp(1, keepdim=True)
+    return logp.index_copy(1, columns, among.log_softmax(1) + together)
+
+
+def run(stages: Sequence[Stage], reading: Reading, columns: int) -> Tensor:
+    logits = torch.zeros(len(reading), columns)
+    for stage in stages:
+        logits = stage(reading, logits)
+    return logits
