@@ -5,7 +5,19 @@ from typing import Annotated
 
 import typer
 
-Model = Annotated[str, typer.Argument(help="A run folder, a model folder or a Hub name.")]
+from kechat.models.hub import is_path, model_folder
+
+
+def _existing(name: str) -> str:
+    """Answer a mistyped path before torch loads."""
+    if is_path(name):
+        model_folder(name)
+    return name
+
+
+Model = Annotated[
+    str, typer.Argument(callback=_existing, help="A run folder, a model folder or a Hub name.")
+]
 RecipeName = Annotated[
     str,
     typer.Argument(help="A YAML file, or plain-bart, kg-bart, ke-bart, ke-blender or ke-lora."),

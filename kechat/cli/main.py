@@ -5,6 +5,7 @@ import sys
 
 import typer
 
+from kechat.cli import classify, evaluate, guess, init, merge, preview, reply, split, train
 from kechat.cli.console import printable
 from kechat.errors import UserError
 
@@ -15,6 +16,15 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.command("init")(init.command)
+app.command("split")(split.command)
+app.command("preview")(preview.command)
+app.command("train")(train.command)
+app.command("merge")(merge.command)
+app.command("eval")(evaluate.command)
+app.command("guess")(guess.command)
+app.command("reply")(reply.command)
+app.add_typer(classify.app, name="classify")
 
 
 def main() -> None:

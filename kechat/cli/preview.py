@@ -19,7 +19,8 @@ def command(
         say_json(result)
         return
     say(
-        f"{result['turns']} turns, from {result['dialogues_read']} of {result['dialogues']} training dialogues."
+        f"{result['turns']} turns, from {result['dialogues_read']} of {result['dialogues']} "
+        "training dialogues."
     )
     for task, found in result["objectives"].items():
         say(

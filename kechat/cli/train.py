@@ -26,6 +26,5 @@ def command(
         return
     say(f"{result['output']} holds the model from step {result['kept_step']} of {result['steps']}.")
     if result["perplexity"]:
-        say(
-            f"Validation perplexity went from {result['perplexity_before']:.2f} to {result['perplexity']:.2f}."
-        )
+        before, after = result["perplexity_before"], result["perplexity"]
+        say(f"Validation perplexity went from {before:.2f} to {after:.2f}.")

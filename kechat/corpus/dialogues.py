@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from kechat.corpus.rows import Row
+from kechat.corpus.rows import Layouts, Row
 from kechat.corpus.sources import Source, source_rows
 from kechat.corpus.wizard import is_wizard, wizard_messages
 from kechat.errors import UserError
@@ -44,7 +44,7 @@ class Dialogue:
 
 
 def read_dialogues(source: Source) -> list[Dialogue]:
-    layouts = [[_PROMPT_COLUMNS, _REPLY_COLUMNS], [_LIST_COLUMNS]]
+    layouts: Layouts = [[_PROMPT_COLUMNS, _REPLY_COLUMNS], [_LIST_COLUMNS]]
     dialogues = [_dialogue(row) for row in source_rows(source, layouts)]
     if not dialogues:
         raise UserError(f"{source} holds no dialogues.")
@@ -67,7 +67,7 @@ def write_dialogues(path: Path, dialogues: Iterable[Dialogue]) -> None:
 
 
 def parse_turns(row: Row, messages: Iterable[Any]) -> Iterator[Turn]:
-    """Turns from `role`/`content` or `from`/`value` objects. Tool traffic and blanks are left out."""
+    """Turns from `role`/`content` or `from`/`value` objects. Tool calls and blanks are dropped."""
     for value in messages:
         message = row.part(value, "each message")
         keys = ("from", "value") if "from" in message.fields else ("role", "content")
@@ -105,7 +105,7 @@ def _pair(row: Row) -> list[Mapping[str, Any]]:
     if not (prompt and reply):
         found = ", ".join(row.fields) or "nothing"
         raise row.error(
-            f"expected 'messages', 'conversations', or 'prompt' and 'reply', but found {found:.100}."
+            f"expected 'messages', 'conversations', or 'prompt' and 'reply', not {found:.100}."
         )
     detail = row.text("input", required=False) if prompt == "instruction" else ""
     knowledge = row.fields.get("knowledge")

@@ -1,4 +1,4 @@
-"""`kechat.evaluate`: score a model on files of dialogues, beside a baseline if there is one."""
+"""`kechat.evaluate`: check the request and read its files, before anything heavy loads."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -7,21 +7,8 @@ from typing import Any
 from kechat.corpus.dialogues import read_dialogues
 from kechat.corpus.sources import Source, source_list, source_name
 from kechat.errors import UserError
-from kechat.evaluation.perplexity import example_losses
-from kechat.evaluation.scores import Scores
-from kechat.generation.decoding import decode
 from kechat.knowledge.glossary import Glossary
-from kechat.models.hardware import best_device, keep_freed_memory
-from kechat.models.inputs import Example
-from kechat.models.loading import DialogueModel
-from kechat.models.replies import NoteGiver, Reply, replies_of, reply_example
-from kechat.models.scoring import Scorer
-from kechat.progress import log, progress_bar
-
-SAMPLE_REPLIES = 8
-_DECODE_BATCH = 32
-
-_Files = dict[str, list[Reply]]
+from kechat.models.replies import Reply, replies_of
 
 
 def evaluate(
@@ -46,53 +33,22 @@ def evaluate(
     replies = _read(source_list(files))
     if glossary and not isinstance(glossary, Glossary):
         glossary = Glossary.load(glossary)
-    models = [DialogueModel(name) for name in (model, baseline) if name is not None]
-    examples = []
-    for one in models:
-        if gold_knowledge and one.settings.notes == "none":
-            log.warning("%s was trained with `notes: none`, so it gets no knowledge.", one.name)
-        gold = gold_knowledge and one.settings.notes != "none"
-        giver = NoteGiver(one.glossary(glossary) if notes else Glossary(), gold)
-        examples.append(
-            {
-                n: [reply_example(one.format, r, giver, whole=True) for r in rs]
-                for n, rs in replies.items()
-            }
-        )
-    same_tokens = _targets(examples[0]) == _targets(examples[-1])
-    if not same_tokens:
-        problem = (
-            f"{model} and {baseline} have different tokenizers (or cut long replies at different "
-            "lengths), so their perplexities cannot be compared."
-        )
-        if not generate:
-            raise UserError(f"{problem} Add --generate to compare their replies by F1.")
-        log.warning("%s Only their replies are.", problem)
 
-    keep_freed_memory()
-    decoded = None if generate else SAMPLE_REPLIES if report else 0
-    ours, *others = [
-        _score(m, replies, e, decoded, precision) for m, e in zip(models, examples, strict=True)
-    ]
-    result: dict[str, Any] = {"model": str(model), "splits": {}}
-    for name, scores in ours.items():
-        figures = result["splits"][name] = scores.summary(generate=generate)
-        for theirs in others:
-            result["baseline"] = str(baseline)
-            figures["baseline"] = theirs[name].summary(generate=generate)
-            if not same_tokens:
-                figures["baseline"]["perplexity"] = None
-            figures["difference"] = scores.against(
-                theirs[name], same_tokens=same_tokens, generate=generate
-            )
-    if report:
-        from kechat.evaluation.report import write_report
+    from kechat.evaluation.measuring import measure
 
-        write_report(Path(report), result, ours, others[0] if others else None)
-    return result
+    return measure(
+        model,
+        baseline,
+        replies,
+        glossary=glossary if notes else None,
+        gold_knowledge=gold_knowledge,
+        generate=generate,
+        report=report,
+        precision=precision,
+    )
 
 
-def _read(sources: Sequence[Source]) -> _Files:
+def _read(sources: Sequence[Source]) -> dict[str, list[Reply]]:
     if not sources:
         raise UserError("Name at least one file of dialogues to score.")
     stems = [source_name(source) for source in sources]
@@ -103,40 +59,3 @@ def _read(sources: Sequence[Source]) -> _Files:
             raise UserError(f"{source} has no assistant turn that follows another turn.")
         files[stem if stems.count(stem) == 1 else str(source)] = replies
     return files
-
-
-def _targets(examples: dict[str, list[Example]]) -> list[Any]:
-    return [example.target for listed in examples.values() for example in listed]
-
-
-def _score(
-    model: DialogueModel,
-    replies: _Files,
-    examples: dict[str, list[Example]],
-    decoded: int | None,
-    precision: str,
-) -> dict[str, Scores]:
-    """`decoded` is how many replies of each file to generate, spread over it; None means all."""
-    scorer = Scorer(model.network.to(best_device()))
-    scores = {}
-    for name, listed in examples.items():
-        with progress_bar(f"Scoring {name}", len(listed)) as advance:
-            losses = example_losses(scorer, listed, precision=precision, advance=advance)
-        count = len(listed) if decoded is None else min(decoded, len(listed))
-        chosen = [index * len(listed) // count for index in range(count)]
-        scores[name] = Scores(replies[name], listed, losses, _generate(model, name, listed, chosen))
-    del model.network  # makes room for the baseline's
-    return scores
-
-
-def _generate(
-    model: DialogueModel, name: str, examples: Sequence[Example], chosen: list[int]
-) -> dict[int, str]:
-    chosen.sort(key=lambda i: len(examples[i].prompt.source) + len(examples[i].prompt.prefix))
-    generated: dict[int, str] = {}
-    with progress_bar(f"Replying to {name}", len(chosen)) as advance:
-        for start in range(0, len(chosen), _DECODE_BATCH):
-            batch = chosen[start : start + _DECODE_BATCH]
-            generated |= zip(batch, decode(model, [examples[i].prompt for i in batch]), strict=True)
-            advance(len(batch))
-    return generated

@@ -41,7 +41,7 @@ class Generator:
         *,
         on_text: Callable[[str], None] | None = None,
     ) -> Answer:
-        """Answer a text, or `role` and `content` messages. `on_text` gets the words as they come."""
+        """Answer a text, or `role` and `content` messages. `on_text` gets words as they come."""
         if isinstance(messages, str):
             messages = [{"role": "user", "content": messages}]
         history = list(parse_turns(Row("The conversation", "as given", {}), messages))

@@ -18,9 +18,8 @@ def bare_term(term: str) -> str:
 
 
 def _can_be(sense: Sense, noun: str) -> bool:
-    ancestors = {above for path in sense.synset.hypernym_paths() for above in path}
     kinds = lexicon().senses(noun.lower())
-    return any(k.synset in ancestors for k in kinds) or any(
+    return any(k.synset in sense.ancestors for k in kinds) or any(
         k.field == sense.field for k in kinds[:1]
     )
 
@@ -56,7 +55,14 @@ class Entry:
     def sense(self) -> Sense | None:
         """The same meaning in WordNet, if it has the term."""
         noun = lexicon().base_noun(" ".join(keys(self.name)))
-        return matching_sense(lexicon().senses(noun), self.signature, noun) if noun else None
+        if not noun:
+            return None
+        senses, kinds = (
+            lexicon().senses(noun),
+            {k.synset for k in lexicon().senses(self.head.lower())},
+        )
+        of_that_kind = [sense for sense in senses if sense.ancestors & kinds]
+        return matching_sense(of_that_kind or senses, self.signature, noun)
 
     @cached_property
     def head(self) -> str:

@@ -3,6 +3,7 @@
 import math
 import re
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
 from typing import Any
@@ -38,11 +39,15 @@ class Sense:
     @cached_property
     def definition(self) -> str:
         gloss = re.sub(r"^\(.*?\) *", "", self.synset.definition()).partition(";")[0].strip()
-        ancestors = [above for path in self.synset.hypernym_paths() for above in path]
-        names_a_class = content_stems(gloss) & content_stems(_names(ancestors))
+        names_a_class = content_stems(gloss) & content_stems(_names(self.ancestors))
         if names_a_class or re.match("(an?|the|any|one|someone) ", gloss) or not self.hypernym:
             return gloss
         return f"{self.hypernym}; {gloss}"  # some glosses only add to their parent's
+
+    @cached_property
+    def ancestors(self) -> set[Any]:
+        """With itself."""
+        return {above for path in self.synset.hypernym_paths() for above in path}
 
     @cached_property
     def parents(self) -> list[Any]:
@@ -84,7 +89,7 @@ class Sense:
         return self.core | content_stems(" ".join(texts))
 
 
-def _names(synsets: list[Any]) -> str:
+def _names(synsets: Iterable[Any]) -> str:
     return " ".join(name for synset in synsets for name in synset.lemma_names())
 
 

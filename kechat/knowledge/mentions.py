@@ -141,7 +141,7 @@ class Span:
             return before == "to" and share > 0.9
         if "a" in uses and share < 0.7 and (before in BE or before in ("so", "very", "s")):
             return False
-        return share >= (0.2 if before in DETERMINERS | PREPOSITIONS - {"to"} else 0.6)
+        return share >= (0.2 if before in DETERMINERS | PREPOSITIONS - {"to"} else 0.5)
 
     @property
     def may_be_a_name(self) -> bool:

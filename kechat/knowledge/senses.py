@@ -8,8 +8,8 @@ from functools import cached_property, lru_cache
 from kechat.knowledge.lexicon import Sense, content_stems, lexicon
 from kechat.knowledge.words import STOP_WORDS, VAGUE_NOUNS, keys, stem
 
-# About one uncommon word in common between a meaning and its context.
-SUPPORTED = 0.6
+# About one telling word in common between a meaning and its context.
+SUPPORTED = 0.45
 _RELATED_WORD_WEIGHT = 0.35
 _LOG_ODDS_PER_FIT = 1.6
 _MIN_CONFIDENCE = 0.62

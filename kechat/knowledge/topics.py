@@ -104,7 +104,9 @@ def _wordnet_mention(span: Span, context: Context) -> Mention | bool | None:
     if (
         as_name
         and len(words) == 1
-        and ("a" in lexicon().uses(noun) or (not span.is_capitalised and lexicon().is_everyday(noun)))
+        and (
+            "a" in lexicon().uses(noun) or (not span.is_capitalised and lexicon().is_everyday(noun))
+        )
     ):
         return True  # "Nordic", "nice"
     if span.is_part_of_a_name or not (as_name or span.is_noun):

@@ -1,8 +1,11 @@
 """What this machine computes fast."""
 
 import ctypes
+import mmap
 import platform
+from functools import cache
 
+import psutil
 import torch
 
 
@@ -27,10 +30,22 @@ def _cpu_has(*features: str) -> bool:
     return torch.backends.mkldnn.is_available() and any(map(capabilities.get, features))
 
 
+@cache
 def keep_freed_memory() -> None:
-    """Stop glibc from handing large blocks back, only to fault them in again a step later."""
-    if platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_max = -1, -4  # from malloc.h
-        libc = ctypes.CDLL(None)
-        libc.mallopt(mmap_max, 0)
-        libc.mallopt(trim_threshold, 2**31 - 1)
+    """Stop glibc from handing large blocks back, only to fault them in again a step later.
+
+    The heap is also marked for huge pages. That reserves addresses, and no memory.
+    """
+    if platform.libc_ver()[0] != "glibc":
+        return
+    largest_fast_bin, trim_threshold, mmap_max, never = 1, -1, -4, -1  # from malloc.h
+    libc = ctypes.CDLL(None)
+    libc.mallopt(largest_fast_bin, 0)  # small freed chunks would keep large ones from merging
+    libc.mallopt(mmap_max, 0)
+    libc.mallopt(trim_threshold, never)
+    size = psutil.virtual_memory().total // 2
+    libc.malloc.restype = ctypes.c_void_p
+    if block := libc.malloc(ctypes.c_size_t(size)):
+        page = ctypes.c_void_p(block - block % mmap.PAGESIZE)
+        libc.madvise(page, ctypes.c_size_t(size), mmap.MADV_HUGEPAGE)
+        libc.free(ctypes.c_void_p(block))

@@ -9,6 +9,13 @@ _SETTINGS = ["*.json", "*.txt", "*.model", "*.jinja"]
 _OTHER_RUNTIMES = ["onnx/*", "openvino/*", "coreml/*", "runs/*"]
 
 
+def is_path(name: str | Path) -> bool:
+    """Whether it is surely no Hub name."""
+    path = Path(name).expanduser()
+    beside_runs = len(path.parts) == 2 and path.parts[0] == "runs"
+    return path.is_absolute() or str(name).startswith(".") or len(path.parts) > 2 or beside_runs
+
+
 def model_folder(name: str | Path) -> Path:
     """A local folder as it is; else a Hub model, which touches the network only the first time."""
     path = Path(name).expanduser()
@@ -16,7 +23,7 @@ def model_folder(name: str | Path) -> Path:
         return path
     if path.exists():
         raise UserError(f"{name} is a file. Name the model's folder.")
-    if path.is_absolute() or str(name).startswith(".") or len(path.parts) > 2:
+    if is_path(name):
         raise UserError(f"{name}: no such folder.")
     return _cached(path.as_posix()) or _download(path.as_posix())
 

@@ -113,7 +113,7 @@ class InputFormat(ABC):
         return Prompt(source, prefix + self.vocabulary.task_prefix(task), task, len(ids) > room)
 
     def example(self, prompt: Prompt, text: str, *, whole: bool = False) -> Example:
-        """A target always has the end token. `whole` cuts it only where the model's positions end."""
+        """A target always has the end token. `whole` cuts it only at the model's own limit."""
         ids = self.encode(text)
         limit = self._longest_target(prompt) if whole else self.target_limit
         return Example(prompt, (*ids[: limit - 1], self.end), len(ids) >= limit)

@@ -1,8 +1,9 @@
 """Linear layers on int8 matmuls, forward and backward, for CPUs that lack bf16.
 
-Weights, optimizer state and everything between the layers stay in fp32. Two things keep the result
-close to fp32's. Each input channel shares its range with the weight column that it meets, so that
-a few large channels do not flatten the others. And gradients are rounded at random, so that their
+Weights, optimizer state and everything between the layers stay in fp32. Three things keep the
+result close to fp32's. The inputs' mean is taken out and multiplied exactly. Each input channel
+shares its range with the weight column that it meets, so that a few large channels do not flatten
+the others. And gradients are rounded at random, so that their
 many small entries still count on average.
 """
 
@@ -23,16 +24,22 @@ def _peak(values: Tensor, dim: int) -> Tensor:
 
 
 @_compile
-def _balance(x: Tensor) -> Tensor:
-    peaks = _peak(x, 0)
-    return peaks.clamp_min(1e-3 * peaks.mean()).sqrt()
+def _channel_peaks(values: Tensor, mean: Tensor) -> Tensor:
+    return _peak(values - mean, 0)
+
+
+def _balance(x: Tensor, mean: Tensor, weight: Tensor) -> Tensor:
+    peaks = _channel_peaks(x, mean), _channel_peaks(weight, torch.zeros_like(mean))
+    of_x, of_weight = (peak.clamp_min(1e-3 * peak.mean()) for peak in peaks)
+    return (of_x / of_weight).sqrt()
 
 
 @_compile
-def _quantise(values: Tensor, factor: Tensor) -> tuple[Tensor, Tensor]:
-    """`values * factor` as int8 rows and a scale for each."""
-    peak = _peak(values * factor, 1)
-    return (values * factor * (127 / peak)).round().to(torch.int8), peak / 127
+def _quantise(values: Tensor, mean: Tensor, factor: Tensor) -> tuple[Tensor, Tensor]:
+    """`(values - mean) * factor` as int8 rows and a scale for each."""
+    values = (values - mean) * factor
+    peak = _peak(values, 1)
+    return (values * (127 / peak)).round().to(torch.int8), peak / 127
 
 
 def _dither(values: Tensor, across: Tensor, down: Tensor) -> Tensor:
@@ -42,28 +49,35 @@ def _dither(values: Tensor, across: Tensor, down: Tensor) -> Tensor:
 
 
 @_compile
-def _quantise_rows(grad: Tensor, factor: Tensor, across: Tensor, down: Tensor) -> tuple[Tensor, Tensor]:
+def _quantise_rows(
+    grad: Tensor, factor: Tensor, across: Tensor, down: Tensor
+) -> tuple[Tensor, Tensor]:
     peak = _peak(grad * factor, 1)
     return _dither(grad * factor * (127 / peak), across, down), peak / 127
 
 
 @_compile
-def _quantise_columns(grad: Tensor, factor: Tensor, across: Tensor, down: Tensor) -> tuple[Tensor, Tensor]:
+def _quantise_columns(
+    grad: Tensor, factor: Tensor, across: Tensor, down: Tensor
+) -> tuple[Tensor, Tensor]:
     peak = _peak(grad * factor, 0)
     return _dither(grad * factor * (127 / peak), across, down), peak / 127
 
 
 @_compile
-def _rescale(product: Tensor, rows: Tensor, columns: Tensor, bias: Tensor) -> Tensor:
-    return product * rows * columns + bias
+def _rescale(
+    product: Tensor, rows: Tensor, columns: Tensor, down: Tensor, across: Tensor
+) -> Tensor:
+    return product * rows * columns + down * across
 
 
-def _matmul(a: Tensor, b: Tensor, rows: Tensor, columns: Tensor, bias: Tensor | None = None) -> Tensor:
-    bias = torch.zeros(b.shape[1]) if bias is None else bias.detach()
-    return _rescale(torch._int_mm(a, b), _fresh(rows, -1, 1), _fresh(columns, 1, -1), bias)
+def _matmul(a: Tensor, b: Tensor, *vectors: Tensor) -> Tensor:
+    """`a @ b`, times the outer product of the first two vectors, plus that of the last two."""
+    shapes = [(-1, 1), (1, -1)] * 2
+    return _rescale(torch._int_mm(a, b), *map(_fresh, vectors, shapes))
 
 
-def _fresh(vector: Tensor, *shape: int) -> Tensor:
+def _fresh(vector: Tensor, shape: tuple[int, int]) -> Tensor:
     """A copy with plain strides, since each layout would be compiled again."""
     return vector.flatten().view(shape).clone(memory_format=torch.contiguous_format)
 
@@ -71,27 +85,33 @@ def _fresh(vector: Tensor, *shape: int) -> Tensor:
 class _Int8Linear(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
-        x = x.detach().contiguous()
-        balance = _balance(x)
-        x8, x_scale = _quantise(x, 1 / balance)
-        w8, w_scale = _quantise(weight.detach(), balance)
-        ctx.save_for_backward(x8 if ctx.needs_input_grad[1] else None, x_scale, w8, w_scale, balance)
-        return _matmul(x8, w8.T, x_scale, w_scale, bias)
+        x, weight = x.detach().contiguous(), weight.detach()
+        mean = x.mean(0, keepdim=True)
+        balance = _balance(x, mean, weight)
+        x8, x_scale = _quantise(x, mean, 1 / balance)
+        w8, w_scale = _quantise(weight, torch.zeros_like(mean), balance)
+        ctx.save_for_backward(
+            x8 if ctx.needs_input_grad[1] else None, x_scale, w8, w_scale, mean, balance
+        )
+        offset = weight @ mean[0] if bias is None else torch.addmv(bias, weight, mean[0])
+        return _matmul(x8, w8.T, x_scale, w_scale, torch.ones_like(x_scale), offset)
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         # A scale along the summed dimension moves into the gradient, so x8 and w8 serve again.
-        x8, x_scale, w8, w_scale, balance = ctx.saved_tensors
+        x8, x_scale, w8, w_scale, mean, balance = ctx.saved_tensors
         grad = grad.detach().contiguous()
         noise = torch.rand(1, grad.shape[1]), torch.rand(grad.shape[0], 1)
-        for_x = for_weight = None
+        for_x = for_weight = total = None
         if ctx.needs_input_grad[0]:
-            g8, scale = _quantise_rows(grad, _fresh(w_scale, 1, -1), *noise)
-            for_x = _matmul(g8, w8, scale, 1 / balance)
-        if ctx.needs_input_grad[1]:
+            g8, scale = _quantise_rows(grad, _fresh(w_scale, (1, -1)), *noise)
+            for_x = _matmul(g8, w8, scale, 1 / balance, torch.zeros_like(scale), mean)
+        if any(ctx.needs_input_grad[1:]):
+            total = grad.sum(0)
+        if total is not None and x8 is not None:
             g8, scale = _quantise_columns(grad, x_scale, *noise)
-            for_weight = _matmul(g8.T, x8, scale, balance)
-        return for_x, for_weight, grad.sum(0) if ctx.needs_input_grad[2] else None
+            for_weight = _matmul(g8.T, x8, scale, balance, total, mean)
+        return for_x, for_weight, total if ctx.needs_input_grad[2] else None
 
 
 def int8_linear(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:

@@ -78,17 +78,27 @@ def dropout(x: Tensor, p: float = 0.5, training: bool = True, inplace: bool = Fa
 
 
 class CpuKernels(TorchFunctionMode):
-    """While this is entered, `F.dropout` and `F.linear` go to their stand-ins."""
+    """While this is entered, `F.dropout` and `F.linear` go to their stand-ins.
 
-    def __init__(self, linear: Callable[[Tensor, Tensor, Tensor | None], Tensor] | None) -> None:
+    Lookups in `output_weight` get a sparse gradient, which then joins the output layer's dense one.
+    """
+
+    def __init__(
+        self,
+        linear: Callable[[Tensor, Tensor, Tensor | None], Tensor] | None,
+        output_weight: Tensor | None = None,
+    ) -> None:
         super().__init__()
+        self._output_weight = output_weight
         self._linear = linear
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         if func is F.dropout:
             return dropout(*args, **(kwargs or {}))
+        if func is F.embedding and args[1] is self._output_weight:
+            return F.embedding(*args, **kwargs | {"sparse": True})
         if func is F.linear and self._linear and not kwargs:
-            x, weight, bias = (*args, None)[:3]
+            x, weight, bias = args if len(args) == 3 else (*args, None)
             if x.numel() >= _LEAST_ROWS * x.shape[-1]:
                 y = self._linear(x.reshape(-1, x.shape[-1]), weight, bias)
                 return y.view(*x.shape[:-1], -1)

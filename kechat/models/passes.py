@@ -12,7 +12,7 @@ import torch
 from kechat.models.inputs import Example
 from kechat.models.vocabulary import Ids
 
-_MOST_TOKENS = {"cpu": 8192, "mps": 8192}  # past this, a larger piece is no faster
+_MOST_TOKENS = {"cpu": 4096, "mps": 8192}  # past this, a larger piece is no faster
 _MOST_TOKENS_ON_A_GPU = 65536
 
 

@@ -49,7 +49,9 @@ class Scorer(torch.nn.Module):
         precision = precision or self.precision
         device = next(self.parameters()).device
         widest = max(len(one.tokens) for one in piece) - 1
-        rows, labels, owners = [], [], []
+        rows: list[int] = []
+        labels: list[int] = []
+        owners: list[int] = []
         offset = 0
         for one in piece:
             for example, start, stop in one.targets:
@@ -62,7 +64,8 @@ class Scorer(torch.nn.Module):
             if precision == "bf16":
                 modes.enter_context(torch.autocast(device.type, torch.bfloat16))
             if device.type == "cpu":
-                modes.enter_context(CpuKernels(_linear_for(precision)))
+                head = self.network.get_output_embeddings()
+                modes.enter_context(CpuKernels(_linear_for(precision), head.weight))
             logits = (self._packed_logits if self.packs else self._padded_logits)(piece, row_)
         if torch.is_grad_enabled():
             losses = _TokenLoss.apply(logits, label_)

@@ -26,7 +26,7 @@ def learning_rate(step: int, steps: int, peak: float, warmup: float) -> float:
 
 
 def token_shares(examples: Sequence[Example], tasks: Sequence[str]) -> np.ndarray:
-    """[tasks, examples]. Times the examples' summed losses, it gives each task's mean token loss."""
+    """[tasks, examples]. Times the examples' summed losses, it gives each task's mean loss."""
     member = np.array([[e.prompt.task == task for e in examples] for task in tasks], np.float32)
     tokens = member @ np.array([len(example.target) for example in examples], np.float32)
     return member / np.maximum(tokens, 1)[:, None]

@@ -22,7 +22,7 @@ class Material:
 
     def fingerprints(self) -> dict[str, str]:
         """Of the content, so that a file may move or be saved again."""
-        parts = {
+        parts: dict[str, Iterable[object]] = {
             "data.train": self.train,
             "data.valid": self.valid,
             "glossary": self.glossary.entries,

@@ -9,7 +9,7 @@ from kechat.training.recipe import Recipe
 
 
 class ExampleMaker:
-    """Makes examples when they are asked for, so that a short run on a large corpus starts at once."""
+    """Makes examples on demand, so that a short run on a large corpus starts at once."""
 
     def __init__(self, recipe: Recipe, layout: InputFormat, glossary: Glossary) -> None:
         self.auxiliary = [task for task in recipe.weights if task != "reply"]
@@ -39,7 +39,7 @@ class ExampleMaker:
         return None if prompt.cut or example.cut else example
 
     def auxiliaries(self, reply: Reply, flip: bool) -> list[Example]:
-        """An example a task, from the reply or the turn before it; `flip` says which comes first."""
+        """An example a task, from the reply or the turn before it; `flip` swaps the two."""
         if not self.auxiliary:
             return []
         pair = self.topics(reply.dialogue)[reply.position - 1 : reply.position + 1]

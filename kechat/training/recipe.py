@@ -52,7 +52,7 @@ class Recipe(Settings):
     objectives: Objectives = Objectives()
     notes: NoteSource = Field(
         "none",
-        description="What is added to the input: `none`, `gold` knowledge or `glossary` definitions.",
+        description="What the input gets: `none`, `gold` knowledge or `glossary` definitions.",
     )
     train_on: Literal["assistant", "both"] = Field(
         "assistant", description="Whose turns are predicted: `assistant` or `both`."
@@ -80,7 +80,7 @@ class Recipe(Settings):
     validate_every: int | None = Field(
         None,
         ge=1,
-        description="Steps between validations. Unset: each epoch, or each quarter of the run if sooner.",
+        description="Steps between validations. Unset: an epoch, or a quarter of the run if less.",
     )
     patience: int | None = Field(
         3, ge=1, description="Stop after this many validations with no gain; `null` never stops."

@@ -1,0 +1,13 @@
+# accelerate launch --config_file recipes/accelerate/fsdp.yaml --num_processes 4 -m kechat train RECIPE
+# For a model too large to train on one GPU: weights, gradients and optimizer state are sharded.
+compute_environment: LOCAL_MACHINE
+distributed_type: FSDP
+mixed_precision: "no"
+num_machines: 1
+num_processes: 2
+fsdp_config:
+  fsdp_version: 2
+  fsdp_auto_wrap_policy: TRANSFORMER_BASED_WRAP
+  fsdp_reshard_after_forward: true
+  fsdp_state_dict_type: FULL_STATE_DICT
+  fsdp_cpu_ram_efficient_loading: false

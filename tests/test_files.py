@@ -1,0 +1,147 @@
+import json
+
+import openpyxl
+import pyarrow
+import pyarrow.parquet
+import pytest
+
+from kechat import Entry, Glossary, UserError
+from kechat.corpus import rows
+from kechat.corpus.dialogues import Dialogue, Turn, read_dialogues, write_dialogues
+
+CLEAN = [
+    Entry("Zorvia", "a smoked tea, from the hills", "tea", ("Zorv", "Smoky")),
+    Entry("Café Ombre", "a dark roast"),
+]
+HELLO = Dialogue((Turn("user", "Hi"), Turn("assistant", "Hello")))
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        (
+            "plain.csv",
+            'term,definition,hypernym,aliases\nZorvia,"a smoked tea, from the hills",tea,Zorv|Smoky'
+            "\nCafé Ombre,a dark roast,,\n",
+        ),
+        (
+            "excel.CSV",
+            "\ufeffAliases;Definition;Term ;HYPERNYM\r\n;;;\r\nZorv, Smoky;a smoked tea, from the "
+            "hills;Zorvia;tea\r\n\r\n;a dark roast;Café Ombre;\r\n",
+        ),
+        (
+            "titled.tsv",
+            "Our products\n\nterm\tdefinition\thypernym\taliases\nZorvia\ta smoked tea, from the "
+            'hills\ttea\t["Zorv", "Smoky"]\nCafe\u0301 Ombre\ta dark roast\n',
+        ),
+    ],
+)
+def test_a_table_as_people_save_it_gives_the_clean_result(write, name, text):
+    assert Glossary.load(write(name, text)).entries == CLEAN
+
+
+def test_json_excel_and_parquet_give_the_same_glossary(tmp_path):
+    Glossary(CLEAN).save(tmp_path / "g.jsonl")
+    records = [json.loads(line) for line in (tmp_path / "g.jsonl").read_text().splitlines()]
+    (tmp_path / "g.json").write_text(json.dumps(records, indent=2))
+    pyarrow.parquet.write_table(pyarrow.Table.from_pylist(records), tmp_path / "g.parquet")
+    book = openpyxl.Workbook()
+    for cells in [["Products"], list(records[0])]:
+        book.active.append(cells)
+    for entry in CLEAN:
+        book.active.append([entry.term, entry.definition, entry.hypernym, "|".join(entry.aliases)])
+    book.save(tmp_path / "g.xlsx")
+    for suffix in ("jsonl", "json", "parquet", "xlsx"):
+        assert Glossary.load(tmp_path / f"g.{suffix}").entries == CLEAN
+
+
+def test_terms_that_look_like_missing_values_or_numbers_stay_text(write):
+    terms = ["NA", "null", "None", "007"]
+    file = write("g.csv", "term,definition\n" + "".join(f"{term},a code\n" for term in terms))
+    assert [entry.term for entry in Glossary.load(file).entries] == terms
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("g.csv", "term,definition\nCafé,a shop\n".encode("cp1252"), "not in the UTF-8"),
+        ("g.csv", "term,definition\nA,b\n".encode("utf-16"), "not in the UTF-8"),
+        ("g.csv", "Zorvia,a tea\n", "no header row.*term, definition"),
+        ("g.csv", "term,definition\nZorvia,a tea, smoked\n", "line 2: more cells"),
+        ("g.csv", 'term,definition\nA,"open\nB,b\n', "line 2: a quotation mark"),
+        ("g.csv", "term,definition,Term\nA,b,c\n", "two columns are named 'term'"),
+        ("g.csv", "term,definition\nA,b\nZorvia,\n", "line 3: 'definition' is empty"),
+        ("g.csv", "term,definition\n", "no glossary entries"),
+        ("g.jsonl", '{"term": "A", "definition": "b"}\n{"term": ', "line 2: not valid JSON"),
+        ("g.json", "[" * 100_000, "nested too deeply"),
+        ("g.xlsx", "text", "not an Excel workbook"),
+        ("g.parquet", "text", "not a Parquet file"),
+        ("g.doc", "text", "cannot tell the format"),
+    ],
+    ids=lambda value: value if isinstance(value, str) and len(value) < 40 else "",
+)
+def test_a_bad_file_gives_a_message_that_names_the_cause(write, name, content, message):
+    with pytest.raises(UserError, match=message):
+        Glossary.load(write(name, content))
+
+
+def test_a_line_past_the_limit_is_refused(write, monkeypatch):
+    monkeypatch.setattr(rows, "MAX_LINE_CHARS", 50)
+    with pytest.raises(UserError, match="line 1: longer than 50"):
+        read_dialogues(write("d.jsonl", [{"prompt": "x" * 60, "reply": "y"}]))
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        {
+            "messages": [
+                {"role": "User", "content": "Hi"},
+                {"role": "assistant", "content": "Hello"},
+            ]
+        },
+        {"conversations": [{"from": "human", "value": "Hi"}, {"from": "gpt", "value": "Hello"}]},
+        {"Prompt": "Hi", "Reply": "Hello"},
+        {"instruction": "Hi", "input": "", "output": "Hello"},
+        {
+            "messages": [
+                {"role": "user", "content": [{"type": "text", "text": "Hi"}]},
+                {"role": "assistant", "content": None, "tool_calls": [{}]},
+                {"role": "tool", "content": "42"},
+                {"role": "assistant", "content": "Hello"},
+            ]
+        },
+    ],
+)
+def test_each_shape_of_row_gives_the_same_dialogue(write, row):
+    assert read_dialogues(write("d.jsonl", [row])) == [HELLO]
+
+
+def test_a_two_column_table_gives_dialogues(write):
+    assert read_dialogues(write("d.csv", "Answer;Question\nHello;Hi\n")) == [HELLO]
+
+
+def test_an_unknown_role_is_named_with_its_line(write):
+    file = write("d.jsonl", [{"messages": [{"role": "narrator", "content": "Hi"}]}])
+    with pytest.raises(UserError, match="line 1: the role 'narrator'"):
+        read_dialogues(file)
+
+
+def test_odd_orders_of_turns_are_used():
+    roles = ["system", "assistant", "user", "user", "assistant", "assistant"]
+    dialogue = Dialogue(tuple(Turn(role, "x") for role in roles))
+    assert dialogue.reply_indexes() == [4, 5]
+    assert dialogue.reply_indexes(both_speakers=True) == [2, 3, 4, 5]
+
+
+def test_written_dialogues_read_back_the_same(tmp_path):
+    dialogues = [HELLO, Dialogue((Turn("assistant", "é\u2028\nx", "a fact"),), ("a|b", "c"))]
+    write_dialogues(tmp_path / "d.jsonl", dialogues)
+    assert read_dialogues(tmp_path / "d.jsonl") == dialogues
+
+
+def test_a_data_set_is_read_through_datasets(tmp_path, write):
+    write("test.jsonl", [{"prompt": "Hi", "reply": "Hello"}])
+    assert read_dialogues(f"hf:{tmp_path}:test") == [HELLO]
+    with pytest.raises(UserError, match="Could not load the Hub data set"):
+        read_dialogues(f"hf:{tmp_path}:nothing")
