@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 import torch
 import torch.nn.functional as F
@@ -17,29 +18,36 @@ _FOLDS = 5
 _ENOUGH_HELD_OUT = 600
 _SHARE_REFUSED = 0.025  # of in-scope texts
 _DEFAULTS_WORTH = 40  # in held-out examples
-_CERTAINTY_WEIGHT = 0.15
-_WIDTH = 0.03
-_BOUNDARY = {"intent": 0.3, "topic": 0.12, "sentiment": 0.05}
-_BOUNDARY_WITH_EXAMPLES = 0.15
+_NEARER_WITH_EXAMPLES = 0.15
+
+
+class _Rule(NamedTuple):
+    boundary: float
+    certainty_weight: float
+    width: float
+
+
+# A text is about as near to the bare name "world" as anything else is. So without examples, a
+# topic or a sentiment is told by one label winning clearly, and not by nearness.
+_INTENT = _Rule(0.3, 0.15, 0.03)
+_SUBJECT_WITH_EXAMPLES = _Rule(0.07, 0.15, 0.03)
+_SUBJECT_BY_NAME = {"topic": _Rule(0.75, 1.5, 0.12), "sentiment": _Rule(0.3, 1.5, 0.12)}
 
 
 def calibrated(method: Method, material: Material, background: float) -> Scope:
     """The defaults, moved toward what held-out examples show, as far as their number warrants."""
     scope = _default_scope(material, background)
-    folds = []
+    folds, golds = [], []
     for kept, held in _folds(material.gold):
         seen, unseen = material.with_examples(kept), material.with_examples(held)
         logits = run(method(seen).stages, unseen.examples, material.columns)
-        folds.append(
-            (_default_scope(seen, background), unseen.examples.embeddings(), logits, unseen.gold)
-        )
+        folds.append((_default_scope(seen, background), unseen.examples.embeddings(), logits))
+        golds.append(unseen.gold)
     if not folds:
         return scope
-    logits, gold = (torch.cat([fold[part] for fold in folds]) for part in (2, 3))
+    gold, logits = torch.cat(golds), torch.cat([logits for _, _, logits in folds])
     sharpness = best_sharpness(logits[:, : material.real_labels], gold)
-    margins = torch.cat(
-        [replace(own, sharpness=sharpness).margin(points, z) for own, points, z, _ in folds]
-    )
+    margins = torch.cat([replace(own, sharpness=sharpness).margin(*read) for own, *read in folds])
     trust = len(gold) / (len(gold) + _DEFAULTS_WORTH)
     shift = trust * margins.quantile(_SHARE_REFUSED)
     return replace(scope, sharpness=sharpness, boundaries=scope.boundaries + shift)
@@ -72,8 +80,11 @@ def _default_scope(material: Material, background: float) -> Scope:
     examples = F.normalize(material.examples.embeddings()) if len(material.gold) else None
     prototypes = material.anchors(F.normalize(material.phrases.embeddings()), examples)
     counts = material.gold.bincount(minlength=labels)
+    if material.settings.task == "intent":
+        rule = _INTENT
+    else:
+        rule = _SUBJECT_WITH_EXAMPLES if counts.all() else _SUBJECT_BY_NAME[material.settings.task]
     # A text lies nearer to the mean of several examples than to a bare name.
-    boundaries = _BOUNDARY[material.settings.task] + _BOUNDARY_WITH_EXAMPLES * counts / (counts + 2)
-    return Scope(
-        1.0, F.normalize(prototypes[:labels]), background, boundaries, _CERTAINTY_WEIGHT, _WIDTH
-    )
+    boundaries = rule.boundary + _NEARER_WITH_EXAMPLES * counts / (counts + 2)
+    prototypes = F.normalize(prototypes[:labels])
+    return Scope(1.0, prototypes, background, boundaries, rule.certainty_weight, rule.width)

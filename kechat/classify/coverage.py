@@ -6,15 +6,13 @@ only if the classifier, as it was before refinement, also prefers it for that la
 """
 
 from collections.abc import Callable
-from typing import TypeVar
 
 import torch
 from torch import Tensor
 
-Refined = TypeVar("Refined")
-
 _LEAST_MEMBERS = 3
 _LEAST_PRESENT = 2 / 3
+_CLEAR_WIN = 1.4
 _ATTEMPTS = 4
 
 
@@ -22,31 +20,40 @@ def least_texts(labels: int) -> int:
     return max(50, 5 * labels)
 
 
-def present(before: Tensor, owners: Tensor) -> Tensor:
-    """For each label, whether its cluster votes for it. `before` is probabilities."""
+def present(before: Tensor, owners: Tensor, lead: float = 1.0) -> Tensor:
+    """For each label, whether its cluster gives it `lead` times the votes of any other.
+
+    `before` is each text's probabilities, and `owners` its cluster.
+    """
     labels = before.shape[1]
     votes = torch.zeros(labels, labels).index_add_(0, owners, before)
-    large = owners.bincount(minlength=labels) >= _LEAST_MEMBERS
-    return large & (votes.argmax(1) == torch.arange(labels))
+    rivals = (votes - votes.diag().diag()).amax(1)
+    return (owners.bincount(minlength=labels) >= _LEAST_MEMBERS) & (votes.diag() >= lead * rivals)
 
 
-def refine_present(
-    before: Tensor, refine: Callable[[Tensor], tuple[Refined, Tensor]], labels: int
-) -> tuple[Refined, Tensor] | None:
-    """Refine the labels that the texts hold. Gives the result and those labels, or None.
+def enough(found: int, labels: int) -> bool:
+    return found >= max(2, _LEAST_PRESENT * labels)
 
-    `refine(columns)` gives its result and each text's place among `columns`. Columns of `before`
-    past the first `labels` are augmented categories, which need not be present.
+
+def cluster_present(
+    before: Tensor, cluster: Callable[[Tensor], tuple[Tensor, Tensor]]
+) -> tuple[Tensor, Tensor] | None:
+    """The labels that the texts hold, and their centroids; or None if those are too few.
+
+    `cluster(columns)` gives those labels' centroids, and each text's place among them.
     """
-    columns = torch.arange(before.shape[1])
+    labels = before.shape[1]
+    columns = torch.arange(labels)
     # Among many labels, a few that lose their vote are more likely badly named than absent.
+    # Among few, one wrong cluster spoils much, so each must win clearly.
     allowance = max(0, labels // 5 - 1)
+    lead = 1.0 if allowance else _CLEAR_WIN
     for _ in range(_ATTEMPTS):
-        refined, places = refine(columns)
-        kept = present(before, columns[places])[columns] | (columns >= labels)
+        centroids, places = cluster(columns)
+        kept = present(before, columns[places], lead)[columns]
         if (~kept).sum() <= allowance:
-            return refined, columns
+            return columns, centroids
         columns, allowance = columns[kept], 0
-        if (columns < labels).sum() < max(2, _LEAST_PRESENT * labels):
+        if not enough(len(columns), labels):
             break
     return None

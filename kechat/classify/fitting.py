@@ -1,6 +1,7 @@
 """From what the user gave to a fitted classifier."""
 
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 import torch
@@ -37,9 +38,8 @@ _UNRELATED = (
 def fit(given: Given, settings: Settings) -> Fitted:
     if both := {label.name for label in given.labels} & set(settings.augment):
         raise UserError(f"'{min(both)}' is both a label and an augmented category. Keep one.")
-    encoders = settings.encoders if settings.method == "auto" else settings.encoders[:1]
     models = Models(
-        [_lasting(name) for name in encoders],
+        [_lasting(name) for name in settings.encoders],
         _lasting(settings.masked_lm),
         _lasting(settings.nli_model),
     )
@@ -48,6 +48,8 @@ def fit(given: Given, settings: Settings) -> Fitted:
     result = method(material)
     if cut := int(material.examples.truncated.sum()):
         log.warning("%d examples are longer than the models read. Their ends were cut.", cut)
+    if settings.method != "auto":  # the other encoders only judged the unlabelled texts
+        models = replace(models, encoders=models.encoders[:1])
     counts = Counter(example.label for example in given.examples)
     return Fitted(
         task=settings.task,

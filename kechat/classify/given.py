@@ -2,7 +2,7 @@
 
 import random
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -30,6 +30,8 @@ class Given:
     def read(cls, labels: Rows | None, train: Rows | None, unlabelled: Rows | None) -> "Given":
         if labels is None and train is None:
             raise UserError("Give the labels (--labels FILE), examples (--train FILE) or both.")
+        if labels is None and isinstance(train, Mapping):
+            labels = list(train)
         listed = [] if labels is None else _read_labels(labels)
         examples = [] if train is None else _read_examples(train, listed)
         found = listed or [Label(name) for name in {example.label for example in examples}]

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from kechat.classify.cloze import masked_lm
+from kechat.classify.coverage import least_texts
 from kechat.classify.given import Given
 from kechat.classify.label_words import LabelWords, label_words
 from kechat.classify.names import phrases
@@ -55,8 +56,8 @@ class Material:
         return replace(self, examples=Selection(self.examples, rows), gold=self.gold[rows])
 
     def pool(self, most: int) -> Reading:
-        """A fair sample of the unlabelled texts."""
-        texts = self.unlabelled[:most]
+        """A fair sample of the unlabelled texts: `most` of them, or as many as the labels need."""
+        texts = self.unlabelled[: max(most, least_texts(self.columns))]
         reading = Reading(texts, self.phrases.models, "Reading unlabelled texts")
         return self._pools.setdefault(len(texts), reading)
 

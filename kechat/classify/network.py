@@ -85,7 +85,6 @@ class Network:
             by_length[len(row)].append(place)
         result = None
         with progress_bar(title, len(rows)) if title else nullcontext(int) as advance:
-            # In a fixed order, long and short alike, which keeps the estimate of time left fair.
             for length, places in by_length.items():
                 size = max(1, _BATCH_TOKENS // length)
                 for start in range(0, len(places), size):

@@ -75,7 +75,7 @@ def pack(model: nn.Module, precision: Precision) -> None:
         return
     kind = Bf16Linear if precision == "bf16" else Int8Linear
     try:
-        kind(nn.Linear(4, 4, device="meta").to_empty(device="cpu"))(torch.ones(1, 4))
+        kind(nn.utils.skip_init(nn.Linear, 4, 4))(torch.ones(1, 4))
     except (AttributeError, RuntimeError):
         return
     for parent in list(model.modules()):

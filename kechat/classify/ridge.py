@@ -7,7 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 MAX_SUPPORT = 3_000
-_WIDTH = 1.5
+WIDTH = 1.5
 _RIDGE = 0.05
 _NUISANCE_RANK = 64
 _NUISANCE_FLOOR = 0.01
@@ -40,9 +40,9 @@ def damp(points: Tensor, directions: Tensor) -> Tensor:
     return F.normalize(points - (points @ directions.T) @ directions)
 
 
-def kernel(points: Tensor, support: Tensor) -> Tensor:
+def kernel(points: Tensor, support: Tensor, width: float = WIDTH) -> Tensor:
     """A Gaussian kernel on unit vectors."""
-    return (points @ support.T).sub_(1).mul_(_WIDTH).exp_()
+    return (points @ support.T).sub_(1).mul_(width).exp_()
 
 
 def solve(points: Tensor, owners: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
@@ -52,7 +52,7 @@ def solve(points: Tensor, owners: Tensor, targets: Tensor) -> tuple[Tensor, Tens
     """
     if len(points) <= MAX_SUPPORT:
         gram = kernel(points, points) + _RIDGE * torch.eye(len(points))
-        return points, torch.cholesky_solve(targets, torch.linalg.cholesky(gram))
+        return points, torch.cholesky_solve(targets, torch.linalg.cholesky(gram)).contiguous()
     chance = 1 / owners.bincount()[owners]
     generator = torch.Generator().manual_seed(0)
     support = points[torch.multinomial(chance, MAX_SUPPORT, generator=generator)]
@@ -62,4 +62,4 @@ def solve(points: Tensor, owners: Tensor, targets: Tensor) -> tuple[Tensor, Tens
         features = kernel(some, support).double()
         left += features.T @ features
         right += features.T @ wanted.double()
-    return support, torch.linalg.solve(left, right).float()
+    return support, torch.linalg.solve(left, right).float().contiguous()

@@ -6,6 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 
 from kechat.classify.templates import check_template
 from kechat.errors import UserError, did_you_mean
+from kechat.models.hub import model_folder
 
 Task = Literal["intent", "topic", "sentiment"]
 Method = Literal["auto", "kpt", "ulr"]
@@ -71,6 +72,9 @@ class Settings(BaseModel):
         for key in ("ulr", "augment"):
             if key in settings.model_fields_set and settings.method != "ulr":
                 raise UserError(f"'{key}' is a setting of the method ulr. Add --method ulr.")
+        for name in (*settings.encoders, settings.masked_lm, settings.nli_model):
+            if name.startswith((".", "/", "~")):
+                model_folder(name)
         if settings.method == "ulr" and settings.ulr != "kpt" and settings.templates:
             raise UserError("Templates are for KPT. Add --ulr kpt, or leave them out.")
         return settings

@@ -41,13 +41,15 @@ class KernelHead:
     names: Tensor  # [labels, width]
     support: Tensor  # [points, width]
     coefficients: Tensor  # [points, labels]
+    offsets: Tensor  # [labels]
+    width: float
     scale: float
 
     def __call__(self, reading: Reading, logits: Tensor) -> Tensor:
         points = ridge.blend(reading.views(), self.centre, self.view_weights)
         points = ridge.damp(points, self.nuisance)
-        fitted = points @ self.names.T + ridge.kernel(points, self.support) @ self.coefficients
-        return logits + self.scale * fitted
+        correction = ridge.kernel(points, self.support, self.width) @ self.coefficients
+        return logits + self.scale * (points @ self.names.T + correction + self.offsets)
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,17 +93,15 @@ class Entailment:
 
 @dataclass(frozen=True, eq=False)
 class Centroids:
-    """ULR's centroids, of embeddings or of the scores so far. They decide among `columns`."""
+    """Gives the nearness to ULR's centroids, of a text's embedding or of its scores so far."""
 
     metric: Literal["cosine", "l2", "jensen_shannon"]
-    columns: Tensor
-    centroids: Tensor  # [columns, width or labels]
+    centroids: Tensor  # [labels, width or labels]
     scale: float
 
     def __call__(self, reading: Reading, logits: Tensor) -> Tensor:
         points = logits.softmax(1) if self.metric == "jensen_shannon" else reading.embeddings()
-        distances = DISTANCES[self.metric](points, self.centroids)
-        return redecide(logits, self.columns, -self.scale * distances)
+        return -self.scale * DISTANCES[self.metric](points, self.centroids)
 
 
 @dataclass(frozen=True, eq=False)

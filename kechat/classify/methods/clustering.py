@@ -7,13 +7,13 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from kechat.classify import ulr
-from kechat.classify.coverage import least_texts
 from kechat.classify.given import MAX_UNLABELLED
 from kechat.classify.material import Fit, Material
 from kechat.classify.methods.prompting import fit_kpt
-from kechat.classify.methods.refinement import SLOW_POOL, refined, unusable
+from kechat.classify.methods.refinement import SLOW_POOL, unusable
 from kechat.classify.names import spoken
-from kechat.classify.stages import DISTANCES, Centroids, Entailment, Stage, run
+from kechat.classify.reading import Reading
+from kechat.classify.stages import DISTANCES, Centroids, Entailment, run
 
 _DIVERGENCE_SHARPNESS = 12.0
 
@@ -39,20 +39,14 @@ def _dual_encoder(material: Material, metric: Literal["cosine", "l2"]) -> Fit:
     scale = ulr.SHARPNESS / (1 if metric == "cosine" else 2 * names.square().sum(1).mean().item())
     joined = "" if examples is None else f" and {len(examples):,} examples"
     first = Fit(
-        (Centroids(metric, torch.arange(material.columns), start, scale),),
+        (Centroids(metric, start, scale),),
         (f"A dual encoder ({metric}) on the labels' names{joined}.",),
     )
-    if (reason := unusable(material)) is not None:
-        return first + reason
     pool = material.pool(MAX_UNLABELLED)
-    points = scaled(pool.embeddings())
-
-    def refine(columns: Tensor) -> tuple[Stage, Tensor]:
-        centroids = ulr.k_means(points, start[columns], DISTANCES[metric], anchor=0.5)
-        owners = DISTANCES[metric](points, centroids).argmin(1)
-        return Centroids(metric, columns, centroids, scale), owners
-
-    return first + refined(material, run(first.stages, pool, material.columns), refine, "ULR")
+    if (reason := unusable(material, pool)) is not None:
+        return first + reason
+    centroids = ulr.k_means(scaled(pool.embeddings()), start, DISTANCES[metric], anchor=0.5)
+    return Fit((Centroids(metric, centroids, scale),), (*first.notes, _refined_on(pool)))
 
 
 def _entailment(material: Material) -> Fit:
@@ -64,19 +58,18 @@ def _entailment(material: Material) -> Fit:
 
 
 def _single_encoder(material: Material, first: Fit) -> Fit:
+    pool = material.pool(SLOW_POOL)
+    if (reason := unusable(material, pool)) is not None:
+        return first + reason
     start = torch.eye(material.columns)
     if len(material.gold):
         scores = run(first.stages, material.examples, material.columns).softmax(1)
         start = material.anchors(start[material.phrase_owners], scores)
-    if (reason := unusable(material)) is not None:
-        return first if set(reason.notes) <= set(first.notes) else first + reason
-    pool = material.pool(max(SLOW_POOL, least_texts(material.real_labels)))
-    before = run(first.stages, pool, material.columns)
-    points = before.softmax(1)
+    points = run(first.stages, pool, material.columns).softmax(1)
+    centroids = ulr.k_means(points, start, ulr.jensen_shannon, anchor=0)
+    stage = Centroids("jensen_shannon", centroids, _DIVERGENCE_SHARPNESS)
+    return first + Fit((stage,), (_refined_on(pool),))
 
-    def refine(columns: Tensor) -> tuple[Stage, Tensor]:
-        centroids = ulr.k_means(points, start[columns], ulr.jensen_shannon, anchor=0)
-        owners = ulr.jensen_shannon(points, centroids).argmin(1)
-        return Centroids("jensen_shannon", columns, centroids, _DIVERGENCE_SHARPNESS), owners
 
-    return first + refined(material, before, refine, "ULR over those scores")
+def _refined_on(pool: Reading) -> str:
+    return f"Refined by ULR on {len(pool):,} unlabelled texts."

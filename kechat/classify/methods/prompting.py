@@ -8,30 +8,20 @@ from torch import Tensor
 
 from kechat.classify import kpt
 from kechat.classify.cloze import masked_lm
-from kechat.classify.coverage import least_texts, refine_present
 from kechat.classify.material import Fit, Material
-from kechat.classify.methods.refinement import UNEVEN, unusable
+from kechat.classify.methods.refinement import unusable
 from kechat.classify.reading import Reading
-from kechat.classify.stages import Verbalizer, run
+from kechat.classify.stages import Verbalizer
 from kechat.errors import UserError
 
 _SUPPORT_TEXTS = 200
 
 
 def fit_kpt(material: Material, most_texts: int = _SUPPORT_TEXTS) -> Fit:
-    plain = constructed(material)
-    if (reason := unusable(material)) is not None:
+    plain, pool = constructed(material), material.pool(most_texts)
+    if (reason := unusable(material, pool)) is not None:
         return finished(material, plain) + reason
-    pool = material.pool(max(most_texts, least_texts(material.real_labels)))
-    better = [refine(verbalizer, material, pool) for verbalizer in plain]
-    before, after = (run(stages, pool, material.columns) for stages in (plain, better))
-    # A prior is shared by all labels, so it is taken from the texts only if they hold them all.
-    result = refine_present(
-        before.softmax(1), lambda columns: (None, after[:, columns].argmax(1)), material.real_labels
-    )
-    if result is None or len(result[1]) < material.columns:
-        return finished(material, plain) + UNEVEN
-    return finished(material, better, len(pool))
+    return finished(material, [refine(each, material, pool) for each in plain], len(pool))
 
 
 def constructed(material: Material) -> list[Verbalizer]:

@@ -1,24 +1,26 @@
-"""Refining a fit on unlabelled texts, as far as they allow."""
+"""Balanced ULR, and what its clusters say about whether unlabelled texts are fit to refine on."""
 
 from collections.abc import Callable
 
+import torch
+import torch.nn.functional as F
 from torch import Tensor
 
-from kechat.classify.coverage import least_texts, refine_present
+from kechat.classify import coverage, ridge, ulr
 from kechat.classify.material import Fit, Material
-from kechat.classify.stages import Stage
+from kechat.classify.methods.embedding import centre_of, fit_embeddings, known_views, view_weights
+from kechat.classify.reading import Reading
+from kechat.classify.stages import Clusters, run
 
 SLOW_POOL = 2_000  # texts to read where each takes a masked LM or a cross-encoder as well
+_VIEWS = (0.6, 0.1, 0.3)
 _NAMES_SHOWN = 5
-
-UNEVEN = Fit(
-    notes=("Left the unlabelled texts out: too many of the labels are missing from them.",)
-)
+_UNEVEN = Fit(notes=("Left the unlabelled texts out: they seem to lack many of the labels.",))
 
 
-def unusable(material: Material) -> Fit | None:
+def too_few(material: Material) -> Fit | None:
     """What to say if there are not enough unlabelled texts to refine on."""
-    count, least = len(material.unlabelled), least_texts(material.real_labels)
+    count, least = len(material.unlabelled), coverage.least_texts(material.columns)
     if count >= least:
         return None
     if not count:
@@ -26,17 +28,50 @@ def unusable(material: Material) -> Fit | None:
     return Fit(notes=(f"Left the unlabelled texts out: refinement needs {least}, not {count}.",))
 
 
-def refined(
-    material: Material, before: Tensor, refine: Callable[[Tensor], tuple[Stage, Tensor]], name: str
-) -> Fit:
-    """`before` is the logits of the unlabelled texts. See `refine_present` for `refine`."""
-    result = refine_present(before.softmax(1), refine, material.real_labels)
+def unusable(material: Material, pool: Reading) -> Fit | None:
+    """What to say if `pool` is too small or too lopsided for KPT or plain ULR.
+
+    Their own clusters cannot tell, since those follow their scores. Balanced ones can.
+    """
+    if (reason := too_few(material)) is not None:
+        return reason
+    labels = material.real_labels
+    before = run(fit_embeddings(material).stages, pool, material.columns)
+    meant = (before.argmax(1) < labels).nonzero().flatten()  # not for an augmented category
+    if len(meant) < labels:
+        return _UNEVEN
+    before = before[meant, :labels]
+    _, owners = _clusterer(material, [view[meant] for view in pool.views()], before)(
+        torch.arange(labels)
+    )
+    found = int(coverage.present(before.softmax(1), owners).sum())
+    return None if coverage.enough(found, labels) else _UNEVEN
+
+
+def fit_clusters(material: Material, first: Fit, most_texts: int) -> Fit:
+    pool = material.pool(most_texts)
+    before = run(first.stages, pool, material.columns)
+    result = coverage.cluster_present(before.softmax(1), _clusterer(material, pool.views(), before))
     if result is None:
-        return UNEVEN
-    stage, columns = result
-    note = f"Refined by {name} on {len(before):,} unlabelled texts"
+        return _UNEVEN
+    columns, centroids = result
+    centre, weights = centre_of(pool.views()), view_weights(material, _VIEWS)
+    stage = Clusters(centre, weights, columns, centroids, ulr.SHARPNESS, ulr.PRIOR_WEIGHT)
+    note = f"Refined by balanced ULR on {len(pool):,} unlabelled texts"
     kept = set(columns.tolist())
-    if absent := [label.name for i, label in enumerate(material.labels) if i not in kept]:
+    if absent := [label.name for place, label in enumerate(material.labels) if place not in kept]:
         more = f" and {len(absent) - _NAMES_SHOWN} more" if len(absent) > _NAMES_SHOWN else ""
-        note += f", except {', '.join(absent[:_NAMES_SHOWN])}{more}, which they seem to lack"
+        note += f", except for {', '.join(absent[:_NAMES_SHOWN])}{more}: too few texts clearly fit"
     return Fit((stage,), (f"{note}.",))
+
+
+def _clusterer(
+    material: Material, views: list[Tensor], before: Tensor
+) -> Callable[[Tensor], tuple[Tensor, Tensor]]:
+    """From some of the labels to their centroids, and each text's place among them."""
+    weights = view_weights(material, _VIEWS)
+    points, logp = ulr.smooth(ridge.blend(views, centre_of(views), weights), before.log_softmax(1))
+    known, phrases = known_views(material), len(material.phrases)
+    placed = ridge.blend(known, centre_of(known), weights)
+    anchors = F.normalize(material.anchors(placed[:phrases], placed[phrases:]))
+    return lambda columns: ulr.balanced_k_means(points, logp[:, columns], anchors[columns])
