@@ -31,7 +31,7 @@ class _Rule(NamedTuple):
 # topic or a sentiment is told by one label winning clearly, and not by nearness.
 _INTENT = _Rule(0.3, 0.15, 0.03)
 _SUBJECT_WITH_EXAMPLES = _Rule(0.07, 0.15, 0.03)
-_SUBJECT_BY_NAME = {"topic": _Rule(0.75, 1.5, 0.12), "sentiment": _Rule(0.3, 1.5, 0.12)}
+_SUBJECT_BY_NAME = {"topic": _Rule(0.65, 1.5, 0.12), "sentiment": _Rule(0.3, 1.5, 0.12)}
 
 
 def calibrated(method: Method, material: Material, background: float) -> Scope:

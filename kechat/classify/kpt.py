@@ -12,6 +12,7 @@ from torch import Tensor
 
 _RARE_SHARE = 0.25
 _WEIGHT_DECAY = 0.5
+_STEPS = 100
 
 
 def word_log_probs(piece_logp: Tensor, lengths: Tensor) -> Tensor:
@@ -58,6 +59,7 @@ def mean_log_probability(logp: Tensor, owners: Tensor, weights: Tensor) -> Tenso
     return logp.new_zeros(len(logp), int(owners.max()) + 1).index_add(1, owners, logp * weights)
 
 
+@torch.enable_grad()
 def learn_weights(logp: Tensor, owners: Tensor, gold: Tensor) -> tuple[Tensor, float]:
     """Few-shot: a softmax weight for each word within its label, by cross-entropy.
 
@@ -71,14 +73,11 @@ def learn_weights(logp: Tensor, owners: Tensor, gold: Tensor) -> tuple[Tensor, f
         raw = free[:-1].exp()
         return raw / torch.zeros(len(taught)).index_add(0, owners, raw)[owners]
 
-    def loss() -> Tensor:
+    optimizer = torch.optim.Adam([free], lr=0.1)
+    for _ in range(_STEPS):
         optimizer.zero_grad()
         logits = free[-1].exp() * mean_log_probability(logp, owners, weights())
-        value = F.cross_entropy(logits.masked_fill(~taught, -1e4), gold, reduction="sum")
-        value = (value + _WEIGHT_DECAY * free.square().sum()) / len(gold)
-        value.backward()
-        return value
-
-    optimizer = torch.optim.LBFGS([free], max_iter=50, line_search_fn="strong_wolfe")
-    optimizer.step(loss)
+        loss = F.cross_entropy(logits.masked_fill(~taught, -1e4), gold, reduction="sum")
+        (loss + _WEIGHT_DECAY * free.square().sum()).backward()
+        optimizer.step()
     return weights().detach(), free[-1].exp().item()

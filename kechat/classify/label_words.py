@@ -14,7 +14,7 @@ from kechat.corpus.labelled import Label
 from kechat.knowledge.wordnet import load_wordnet
 
 _NEIGHBOURS = 50
-_RELATIVES = 30
+_RELATIVES = 20
 _SENSES = 3
 
 

@@ -8,7 +8,7 @@ from kechat.classify.methods import prompting
 from kechat.classify.methods.embedding import fit_embeddings
 from kechat.classify.methods.refinement import SLOW_POOL, fit_clusters, too_few
 
-_KPT_BESIDE_NAMES, _KPT_BESIDE_A_HEAD = 1.2, 0.5
+_KPT_BESIDE_NAMES, _KPT_BESIDE_A_HEAD = 0.8, 0.35
 _EXAMPLES_WITHOUT_KPT = 32  # for every label
 
 

@@ -15,6 +15,7 @@ from kechat.classify.stages import Verbalizer
 from kechat.errors import UserError
 
 _SUPPORT_TEXTS = 200
+_SCALE = 1.4
 
 
 def fit_kpt(material: Material, most_texts: int = _SUPPORT_TEXTS) -> Fit:
@@ -46,7 +47,7 @@ def constructed(material: Material) -> list[Verbalizer]:
             log_prior=torch.zeros(len(words)),
             weights=kpt.even_weights(owners),
             average="log_probability",
-            scale=1 / len(templates),
+            scale=_SCALE / len(templates),
         )
         verbalizers.append(replace(verbalizer, log_prior=verbalizer.log_probs(empty)[0]))
     return verbalizers

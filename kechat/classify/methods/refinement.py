@@ -14,6 +14,7 @@ from kechat.classify.stages import Clusters, run
 
 SLOW_POOL = 2_000  # texts to read where each takes a masked LM or a cross-encoder as well
 _VIEWS = (0.6, 0.1, 0.3)
+_MODESTY = 0.7  # clusters are surer of themselves than they are right
 _NAMES_SHOWN = 5
 _UNEVEN = Fit(notes=("Left the unlabelled texts out: they seem to lack many of the labels.",))
 
@@ -56,7 +57,8 @@ def fit_clusters(material: Material, first: Fit, most_texts: int) -> Fit:
         return _UNEVEN
     columns, centroids = result
     centre, weights = centre_of(pool.views()), view_weights(material, _VIEWS)
-    stage = Clusters(centre, weights, columns, centroids, ulr.SHARPNESS, ulr.PRIOR_WEIGHT)
+    scale, prior_weight = _MODESTY * ulr.SHARPNESS, _MODESTY * ulr.PRIOR_WEIGHT
+    stage = Clusters(centre, weights, columns, centroids, scale, prior_weight)
     note = f"Refined by balanced ULR on {len(pool):,} unlabelled texts"
     kept = set(columns.tolist())
     if absent := [label.name for place, label in enumerate(material.labels) if place not in kept]:
