@@ -33,12 +33,12 @@ class Similarity:
 
 @dataclass(frozen=True, eq=False)
 class KernelHead:
-    """Adds a text's cosine with each label's name, corrected by regression on the examples."""
+    """Adds a text's nearness to each label, corrected by regression on the examples."""
 
     centre: Tensor
     view_weights: list[float]
     nuisance: Tensor  # [rank, width]
-    names: Tensor  # [labels, width]
+    targets: Tensor  # [labels, width]
     support: Tensor  # [points, width]
     coefficients: Tensor  # [points, labels]
     offsets: Tensor  # [labels]
@@ -49,7 +49,7 @@ class KernelHead:
         points = ridge.blend(reading.views(), self.centre, self.view_weights)
         points = ridge.damp(points, self.nuisance)
         correction = ridge.kernel(points, self.support, self.width) @ self.coefficients
-        return logits + self.scale * (points @ self.names.T + correction + self.offsets)
+        return logits + self.scale * (points @ self.targets.T + correction + self.offsets)
 
 
 @dataclass(frozen=True, eq=False)

@@ -224,7 +224,7 @@ def test_format_version_1_still_opens(tmp_path):
     blend = {"centre": t, "view_weights": [0.5, 0.5]}
     stages = [
         {"kind": "similarity", **blend, "targets": t, "scale": 1.0},
-        {"kind": "kernel_head", **blend, "nuisance": t, "names": t, "support": t}
+        {"kind": "kernel_head", **blend, "nuisance": t, "targets": t, "support": t}
         | {"coefficients": t, "offsets": t, "scale": 1.0, "width": 1.5},
         {"kind": "verbalizer", "template": "{text} {mask}", "words": ["a"], "pieces": [[1]]}
         | {"owners": t, "log_prior": t, "weights": t, "average": "probability", "scale": 1.0},

@@ -13,9 +13,10 @@ _INTENT_VIEWS = (0.45, 0.25, 0.3)
 _SUBJECT_VIEWS = (0.3, 0.1, 0.6)
 
 _NAME_SCALE = 20.0
-_HEAD_SCALE = 18.0
-_HEAD_START = 0.3
+_HEAD_SCALE = 12.0
+_HEAD_START = 0.5
 _NAME_WEIGHT = 0.4
+_MEAN_WEIGHT = 0.75
 
 
 def fit_embeddings(material: Material) -> Fit:
@@ -62,10 +63,14 @@ def _by_examples(material: Material) -> Fit:
     points = ridge.damp(points, nuisance)
     names = _NAME_WEIGHT * F.normalize(material.anchors(points[:phrases], None))
     support, coefficients = ridge.solve(points, owners, F.one_hot(owners) - points @ names.T)
+    # Regression follows single examples. Nearness to their mean steadies it where they are few.
+    targets = names + _MEAN_WEIGHT * F.normalize(
+        material.anchors(points[:phrases], points[phrases:])
+    )
     # A label with few examples covers less ground, and would lose its own texts to the rest.
     offsets = _HEAD_START / (1 + material.gold.bincount(minlength=material.columns)) ** 0.75
     head = KernelHead(
-        centre, weights, nuisance, names, support, coefficients, offsets, ridge.WIDTH, _HEAD_SCALE
+        centre, weights, nuisance, targets, support, coefficients, offsets, ridge.WIDTH, _HEAD_SCALE
     )
     return Fit(
         (head,),
