@@ -42,6 +42,13 @@ def outcome(training, seconds):
     return figures
 
 
+def with_allocator(contender, arguments):
+    from kechat.models.hardware import keeping_freed_memory
+
+    with keeping_freed_memory():
+        return contender(arguments)
+
+
 def with_kechat(arguments):
     import torch
 
@@ -74,15 +81,13 @@ def with_kechat(arguments):
     return outcome(training, seconds) | {"precision": precision, "share of matmul rate": share}
 
 
-def with_trainer(arguments, pieces=None, kechat_allocator=False):
+def with_trainer(arguments, pieces=None):
     import transformers
 
     from kechat.models.hardware import has_fast_bf16
     from kechat.models.passes import share_passes
     from kechat.training import loop
 
-    if not kechat_allocator:
-        loop.keep_freed_memory = lambda: None
     loop.choose_precision = lambda wanted, device: "fp32"
     training = prepare(arguments)
     recipe, batches, device = training.recipe, training.batches, training.accelerator.device
@@ -136,12 +141,12 @@ def main():
     parser.add_argument("--pieces", type=int, nargs="+", default=[1, 2, 4, 8])
     parser.add_argument("--tuned-only", action="store_true", help="leave out the other Trainers")
     arguments = parser.parse_args()
-    results = {"kechat": in_a_process(with_kechat, arguments)}
+    results = {"kechat": in_a_process(partial(with_allocator, with_kechat), arguments)}
     tuned = {n: in_a_process(partial(with_trainer, pieces=n), arguments) for n in arguments.pieces}
     results |= {f"Trainer, tuned, {n} pieces": figures for n, figures in tuned.items()}
     if not arguments.tuned_only:
         best = max(tuned, key=lambda n: tuned[n]["replies/s"])
-        helped = partial(with_trainer, pieces=best, kechat_allocator=True)
+        helped = partial(with_allocator, partial(with_trainer, pieces=best))
         results["Its best, with kechat's allocator"] = in_a_process(helped, arguments)
         results["Trainer, defaults"] = in_a_process(with_trainer, arguments)
     show(results)

@@ -54,7 +54,7 @@ def progress_bar(title: str, total: int, done: int = 0) -> Iterator[Callable[...
         if bar.disable and time.monotonic() - last_line > _SECONDS_BETWEEN_LINES:
             last_line, state = time.monotonic(), bar.tasks[0]
             minutes, seconds = divmod(int(state.time_remaining or 0), 60)
-            left = f"{minutes}:{seconds:02} left"
+            left = "" if state.time_remaining is None else f"{minutes}:{seconds:02} left"
             log.info("%s %d/%d  %s  %s", title, state.completed, total, left, detail)
 
     if not bar.disable:

@@ -3,13 +3,14 @@ import signal
 import socket
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
+import torch
 from safetensors.torch import load_file
 
 import kechat
 from kechat import UserError
+from kechat.storage import bundled_folder
 from kechat.training.learner import Learner
 from kechat.training.output import Output
 from kechat.training.recipe_file import load_recipe
@@ -25,6 +26,20 @@ def dying(state, file):
     save(state, file)
 torch.save = dying
 kechat.train("ke-bart", sys.argv[1:])
+"""
+# Accelerate turns FSDP on for GPUs only, but torch's sharding runs on CPU processes too.
+SHARDED_ON_THE_CPU = """
+import sys, accelerate, kechat
+from accelerate.state import AcceleratorState
+start = AcceleratorState.__init__
+def sharded(self, *args, fsdp_plugin=None, **options):
+    start(self, *args, **options)
+    if fsdp_plugin:
+        self.distributed_type, self.fsdp_plugin = accelerate.DistributedType.FSDP, fsdp_plugin
+        accelerate.PartialState().distributed_type = self.distributed_type
+AcceleratorState.__init__ = sharded
+kechat.train("ke-bart", sys.argv[1:], resume=True)
+assert AcceleratorState().is_fsdp2
 """
 
 
@@ -104,33 +119,21 @@ def test_two_runs_cannot_write_one_folder(quick, tmp_path):
         kechat.train("ke-bart", changes)
 
 
-def launch_two(arguments):
+def launch_two(config, arguments):
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
-    config = Path(__file__).parents[1] / "recipes" / "accelerate" / "multi-gpu.yaml"
-    launch = f"accelerate.commands.launch --num_processes 2 --main_process_port {port}".split()
-    hidden = {
-        "CUDA_VISIBLE_DEVICES": "",
-        "OMP_NUM_THREADS": "1",
-        "GLOO_SOCKET_IFNAME": socket.if_indextoname(1),
-    }
-    command = [
-        sys.executable,
-        "-m",
-        *launch,
-        "--config_file",
-        config,
-        "--main_process_ip",
-        "127.0.0.1",
-        "--gpu_ids",
-        "all",
-    ]
-    subprocess.run([*command, *arguments], env=os.environ | hidden, check=True, timeout=300)
+    command = [sys.executable, "-m", "accelerate.commands.launch", "--num_processes", "2"]
+    command += ["--config_file", bundled_folder("recipes") / "accelerate" / f"{config}.yaml"]
+    command += ["--main_process_ip", "127.0.0.1", "--main_process_port", str(port)]
+    loopback = {"OMP_NUM_THREADS": "1", "GLOO_SOCKET_IFNAME": socket.if_indextoname(1)}
+    subprocess.run([*command, *arguments], env=os.environ | loopback, check=True, timeout=300)
 
 
+@pytest.mark.skipif(torch.cuda.device_count() == 1, reason="two processes cannot share one GPU")
+@pytest.mark.parametrize("config", ["multi-gpu", "fsdp"])
 def test_two_processes_match_one_and_end_at_the_same_step(
-    quick, tmp_path, write, metrics, monkeypatch
+    quick, tmp_path, write, metrics, monkeypatch, config
 ):
     five = write("five.jsonl", [{"prompt": "Hi " * n, "reply": "Hello " * n} for n in range(1, 6)])
     changes = quick(
@@ -143,7 +146,10 @@ def test_two_processes_match_one_and_end_at_the_same_step(
     stop_at(monkeypatch, 1, signal.SIGINT)
     with pytest.raises(KeyboardInterrupt):
         kechat.train("ke-bart", changes)
-    launch_two(["-m", "kechat", "train", "ke-bart", *typed(changes), "--resume"])
+    if config == "fsdp":
+        launch_two(config, [write("sharded.py", SHARDED_ON_THE_CPU), *typed(changes)])
+    else:
+        launch_two(config, ["-m", "kechat", "train", "ke-bart", *typed(changes), "--resume"])
     for name in (
         "step",
         "reply_loss",
@@ -156,3 +162,5 @@ def test_two_processes_match_one_and_end_at_the_same_step(
             metrics(tmp_path / "one", name), rel=1e-3
         )
     assert metrics(tmp_path / "two", "step")[-1] == 10
+    saved = kechat.evaluate(tmp_path / "two", five)["splits"]["five"]["perplexity"]
+    assert saved == pytest.approx(min(metrics(tmp_path / "one", "valid_perplexity")[1:]), rel=1e-3)

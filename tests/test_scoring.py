@@ -40,16 +40,25 @@ def test_losses_and_gradients_are_those_of_plain_transformers(tiny, shop, name, 
     monkeypatch.setitem(packing._GROUP_COST, "cpu", 500)  # several groups, even at this size
     model = DialogueModel(tiny(name))
     examples = examples_of(model, shop.train)
+    theirs = torch.stack([loss_by_transformers(model.network, example) for example in examples])
     scorer = Scorer(model.network)
     [piece] = deal_pieces(share_passes(examples), 10_000)
     ours = scorer(piece, len(examples))
-    theirs = torch.stack([loss_by_transformers(model.network, example) for example in examples])
     assert scorer.packs == (name in PACKED)
     torch.testing.assert_close(ours, theirs, rtol=1e-4, atol=1e-4)
     with torch.no_grad():
         torch.testing.assert_close(scorer(piece, len(examples)), theirs, rtol=1e-4, atol=1e-4)
     ours, theirs = (gradients(model.network, losses.sum()) for losses in (ours, theirs))
     assert (ours - theirs).norm() < 1e-4 * theirs.norm()
+
+
+def test_off_the_cpu_a_step_never_reads_a_value_back(tiny, shop, family):
+    """The meta device has no values, so anything that would wait for a GPU raises on it."""
+    model = DialogueModel(tiny(family))
+    examples = examples_of(model, shop.train)
+    scorer = Scorer(model.network).to("meta").train()
+    scorer(deal_pieces(share_passes(examples), 10_000)[0], len(examples)).sum().backward()
+    assert all(parameter.grad.is_meta for parameter in scorer.parameters())
 
 
 def test_bf16_stays_close_to_fp32(tiny, shop, family):

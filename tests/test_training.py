@@ -189,6 +189,9 @@ def test_lora_gives_the_same_logits_trained_reloaded_and_merged(quick, tmp_path,
         torch.testing.assert_close(network(**inputs).logits, expected, rtol=1e-4, atol=1e-4)
     with trained[0].disable_adapter():
         assert not torch.allclose(trained[0](**inputs).logits, expected, atol=1e-3)
+    monkeypatch.undo()
+    further = kechat.train("plain-bart", quick(tmp_path / "further", model=str(tmp_path / "run")))
+    assert further["perplexity"] < further["perplexity_before"]
     assert json.loads((tmp_path / "merged" / "kechat.json").read_text())["input"]["notes"] == "none"
 
 

@@ -94,7 +94,14 @@ def t5(folder):
     pieces += [(letter, -8.0) for letter in string.printable.strip()]
     pieces += [("<extra_id_1>", 0.0), ("<extra_id_0>", 0.0)]
     tokenizer = tf.T5Tokenizer(vocab=pieces, extra_ids=2)
-    sizes = {"d_model": 32, "d_kv": 8, "d_ff": 64, "num_layers": 2, "num_heads": 2}
+    sizes = {
+        "d_model": 32,
+        "d_kv": 8,
+        "d_ff": 64,
+        "num_layers": 2,
+        "num_heads": 2,
+        "feed_forward_proj": "gated-gelu",
+    }
     return tokenizer, tf.T5Config(vocab_size=len(tokenizer) + 8, decoder_start_token_id=0, **sizes)
 
 

@@ -1,5 +1,6 @@
 """The `kechat` command: its verbs, and how a mistake ends it."""
 
+import io
 import os
 import sys
 
@@ -30,6 +31,9 @@ app.add_typer(classify.app, name="classify")
 def main() -> None:
     os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    for stream in (sys.stdin, sys.stdout):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="kechat")
     except (UserError, OSError) as error:

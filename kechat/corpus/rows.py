@@ -142,7 +142,10 @@ def _lines(path: Path, file: TextIO) -> Iterator[str]:
         if len(line) > MAX_LINE_CHARS:
             raise UserError(f"{path}, line {number}: longer than {MAX_LINE_CHARS:,} characters.")
         if "\0" in line:
-            raise UserError(f"{path} is not in the UTF-8 encoding. Save it again as UTF-8.")
+            raise UserError(
+                f"{path}, line {number}: has a NUL character, as UTF-16 or a binary file would. "
+                "Save it again as UTF-8 text."
+            )
         yield line
 
 

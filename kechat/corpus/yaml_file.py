@@ -22,6 +22,7 @@ def read_yaml(path: Path) -> Any:
 def parse_yaml(text: str, source: str) -> Any:
     if len(text) > MAX_CHARS:
         raise UserError(f"{source} is longer than {MAX_CHARS:,} characters.")
+    text = text.replace("\xa0", " ")  # pasted from a web page
     try:
         _check_size(text, source)
         return YAML().load(text)

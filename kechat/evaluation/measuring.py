@@ -10,7 +10,7 @@ from kechat.evaluation.perplexity import example_losses
 from kechat.evaluation.scores import Scores
 from kechat.generation.decoding import decode
 from kechat.knowledge.glossary import Glossary
-from kechat.models.hardware import best_device, keep_freed_memory
+from kechat.models.hardware import best_device, keeping_freed_memory
 from kechat.models.inputs import Example
 from kechat.models.loading import DialogueModel
 from kechat.models.replies import NoteGiver, Reply, reply_example
@@ -58,7 +58,6 @@ def measure(
             raise UserError(f"{problem} Add --generate to compare their replies by F1.")
         log.warning("%s Only their replies are.", problem)
 
-    keep_freed_memory()
     decoded = None if generate else SAMPLE_REPLIES if report else 0
     ours, *others = [
         _score(m, replies, e, decoded, precision) for m, e in zip(models, examples, strict=True)
@@ -85,6 +84,7 @@ def _targets(examples: dict[str, list[Example]]) -> list[Any]:
     return [example.target for listed in examples.values() for example in listed]
 
 
+@keeping_freed_memory()
 def _score(
     model: DialogueModel,
     replies: _Files,

@@ -65,7 +65,10 @@ def _hypernym(model: DialogueModel, around: list[str], term: str) -> str:
     written = decode(
         model,
         [replace(prompt, prefix=prompt.prefix + lead)],
-        bad_words_ids=[list(ids[:2]) for ids in copies if ids],
+        # Copying is barred at the term's first piece, or its second if the first is a space.
+        bad_words_ids=[
+            list(ids[: 1 if model.vocabulary.text(ids[:1]) else 2]) for ids in copies if ids
+        ],
         max_new_tokens=min(8, model.format.target_limit // 2),
         num_beams=_BEAMS,
     )[0]

@@ -42,7 +42,10 @@ def merge(run: str | Path, out: str | Path) -> Path:
         raise UserError(f"{run} has no LoRA adapter, so there is nothing to merge.")
     with atomic_folder(Path(out)) as draft:
         model.save(draft, model.network)
-        for name in (run_folder.RECORD, run_folder.GLOSSARY):
-            if (model.folder / name).exists():
-                shutil.copyfile(model.folder / name, draft / name)
+        if (model.folder / run_folder.GLOSSARY).exists():
+            shutil.copyfile(model.folder / run_folder.GLOSSARY, draft / run_folder.GLOSSARY)
+        if (model.folder / run_folder.RECORD).exists():
+            files = {"files": sorted(file.name for file in draft.iterdir())}
+            training = run_folder.read_run(model.folder)["training"] | files
+            run_folder.write_run(draft, model.settings, training)
     return Path(out)

@@ -2,8 +2,10 @@
 
 import ctypes
 import mmap
+import os
 import platform
-from functools import cache
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import psutil
 import torch
@@ -30,13 +32,18 @@ def _cpu_has(*features: str) -> bool:
     return torch.backends.mkldnn.is_available() and any(map(capabilities.get, features))
 
 
-@cache
-def keep_freed_memory() -> None:
+@contextmanager
+def keeping_freed_memory() -> Iterator[None]:
     """Stop glibc from handing large blocks back, only to fault them in again a step later.
 
     The heap is also marked for huge pages. That reserves addresses, and no memory.
     """
+    # oneDNN keeps a kernel for each shape that it meets. Ours seldom recur after their step, and a
+    # thousand of them, the default, would take and fragment a gigabyte.
+    os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "192")
+    os.environ.setdefault("LRU_CACHE_CAPACITY", "1")
     if platform.libc_ver()[0] != "glibc":
+        yield
         return
     largest_fast_bin, trim_threshold, mmap_max, never = 1, -1, -4, -1  # from malloc.h
     libc = ctypes.CDLL(None)
@@ -49,3 +56,9 @@ def keep_freed_memory() -> None:
         page = ctypes.c_void_p(block - block % mmap.PAGESIZE)
         libc.madvise(page, ctypes.c_size_t(size), mmap.MADV_HUGEPAGE)
         libc.free(ctypes.c_void_p(block))
+    try:
+        yield
+    finally:
+        libc.mallopt(mmap_max, 65536)  # glibc's default
+        libc.mallopt(trim_threshold, 1 << 26)
+        libc.malloc_trim(0)

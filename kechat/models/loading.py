@@ -70,6 +70,7 @@ class DialogueModel:
 
                 _make_room(network, len(self.tokenizer))
                 network = PeftModel.from_pretrained(network, self.folder).merge_and_unload()
+                network.requires_grad_(True)
         if self.new_tokens:
             self._start_new_tokens(network)
         network.generation_config = self._generation_config()

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
+from transformers.activations import NewGELUActivation
 
 from kechat.models.kernels import CpuKernels, fp32_linear
 from kechat.models.packing import Packing, can_pack, packed, to_device
@@ -41,6 +42,12 @@ class Scorer(torch.nn.Module):
         self.precision = precision
         self.packs = can_pack(network.config)
         self._no_split_modules = getattr(network, "_no_split_modules", None)  # read by FSDP
+        for module in network.modules():
+            for name, child in module.named_children():
+                if isinstance(child, NewGELUActivation):  # the same function, in one step for eight
+                    setattr(module, name, torch.nn.GELU("tanh"))
+            if hasattr(module, "cast_input_dtype_enabled"):  # peft's casts would undo autocast's
+                setattr(module, "cast_input_dtype_enabled", False)  # noqa: B010
         bias = getattr(network, "final_logits_bias", None)
         self._has_bias = bias is not None and bool(bias.any())
 

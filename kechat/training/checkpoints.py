@@ -34,9 +34,7 @@ class Progress:
 def _options(learner: Learner) -> StateDictOptions:
     """Whole tensors under plain names, so that any number of processes can take them up."""
     sharded = learner.accelerator.is_fsdp2
-    return StateDictOptions(
-        full_state_dict=sharded, cpu_offload=sharded, ignore_frozen_params=True, strict=False
-    )
+    return StateDictOptions(full_state_dict=sharded, cpu_offload=sharded, strict=False)
 
 
 def save_checkpoint(folder: Path, learner: Learner, progress: Progress) -> None:
@@ -45,6 +43,7 @@ def save_checkpoint(folder: Path, learner: Learner, progress: Progress) -> None:
         learner.module, learner.optimizer, options=_options(learner)
     )
     if learner.accelerator.is_main_process:
+        weights = {n: weights[n] for n, p in learner.scorer.named_parameters() if p.requires_grad}
         newest = folder / f"step-{progress.step}"
         with atomic_folder(newest) as draft:
             with (draft / "state.pt").open("wb") as file:

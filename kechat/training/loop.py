@@ -16,7 +16,7 @@ from kechat.errors import UserError
 from kechat.evaluation.perplexity import PIECE_TOKENS, example_losses, perplexity
 from kechat.models import run_folder
 from kechat.models.adapters import add_lora
-from kechat.models.hardware import best_device, keep_freed_memory
+from kechat.models.hardware import best_device, keeping_freed_memory
 from kechat.models.loading import DialogueModel
 from kechat.models.packing import to_device
 from kechat.models.passes import piece_tokens
@@ -48,7 +48,7 @@ def run_training(recipe: Recipe, material: Material, output: Output) -> None:
         log_with=recipe.trackers or None,
         project_dir=str(output.folder / "trackers"),
     )
-    with ExitStack() as held:
+    with keeping_freed_memory(), ExitStack() as held:
         if not accelerator.is_main_process:
             held.callback(log.setLevel, log.level)
             log.setLevel(logging.ERROR)
@@ -71,7 +71,6 @@ class Training:
             output,
             accelerator,
         )
-        keep_freed_memory()
         torch.manual_seed(recipe.seed)
         self.model = DialogueModel(recipe.model, recipe.input_settings)
         maker = ExampleMaker(recipe, self.model.format, material.glossary)

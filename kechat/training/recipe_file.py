@@ -1,6 +1,7 @@
 """From a recipe's name or path, and `key=value` changes, to a checked Recipe."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, get_args
@@ -105,6 +106,8 @@ def _placed(key: str, value: Any, home: Path) -> Any:
         return [_placed(key, item, home) for item in value]
     if key in _WORD_KEYS and isinstance(value, str):
         return value.lower()
+    if key not in _PATH_KEYS and isinstance(value, str) and re.fullmatch(r"[\d.e-]+", value):
+        return parse_yaml(value, key)  # a number in quotation marks
     if key not in _PATH_KEYS or not isinstance(value, str | int) or value == "":
         return value
     path = home / Path(str(value)).expanduser()
