@@ -22,6 +22,7 @@ from kechat.corpus.labelled import Example, example_rows
 TASKS = {"ag_news": "topic", "sst2": "sentiment", "banking77": "intent", "clinc150": "intent"}
 SYSTEMS: dict[str, dict[str, Any]] = {
     "auto": {},
+    "auto-frozen": {"tune": False},
     "plain-prompt": {"method": "kpt", "expand": False},
     "kpt": {"method": "kpt"},
     "ulr-cosine": {"method": "ulr"},
@@ -34,12 +35,13 @@ USUAL = ["auto", "kpt", "ulr-cosine"]
 
 def cases() -> Iterator[tuple[str, str, str]]:
     yield from (("ag_news", "names", s) for s in [*USUAL, "plain-prompt", "pipeline"])
-    yield from (("ag_news", "unlabelled", s) for s in SYSTEMS)
+    yield from (("ag_news", "unlabelled", s) for s in SYSTEMS if s != "auto-frozen")
     yield from (("ag_news", "train_5", s) for s in USUAL)
     yield from (("sst2", "names", s) for s in [*USUAL, "plain-prompt"])
     for data in ("banking77", "clinc150"):
         for given in ("names", "unlabelled", "train_5", "train_10"):
             yield from ((data, given, s) for s in USUAL)
+        yield from ((data, given, "auto-frozen") for given in ("train_5", "train_10"))
     yield "banking77", "train_10", "setfit"
 
 

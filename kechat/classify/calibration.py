@@ -16,7 +16,7 @@ Method = Callable[[Material], Fit]
 
 _FOLDS = 5
 _ENOUGH_HELD_OUT = 600
-_SHARE_REFUSED = 0.025  # of in-scope texts
+_SHARE_REFUSED = 0.04  # of in-scope texts
 _DEFAULTS_WORTH = 40  # in held-out examples
 _NEARER_WITH_EXAMPLES = 0.15
 

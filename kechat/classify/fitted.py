@@ -8,6 +8,7 @@ from safetensors import SafetensorError
 from safetensors.torch import load, save
 from torch import Tensor
 
+from kechat.classify.adapter import Adapter
 from kechat.classify.folder import FORMAT_VERSION, KIND, RECORD, TENSORS, read_classifier_record
 from kechat.classify.reading import Models
 from kechat.classify.scope import Scope
@@ -42,6 +43,8 @@ def write(fitted: Fitted, folder: Path) -> None:
             if isinstance(value, Tensor):
                 tensors[prefix + key] = value.contiguous().clone()
                 values[key] = {"tensor": prefix + key}
+            elif isinstance(value, Adapter):
+                values[key] = stored(value, f"{prefix}{key}.")
         return values
 
     kinds = {kind: name for name, kind in KINDS.items()}
@@ -62,12 +65,12 @@ def read(folder: Path) -> Fitted:
     record = read_classifier_record(folder)
 
     def restored(values: dict[str, Any]) -> dict[str, Any]:
-        return {
-            key: tensors[value["tensor"]]
-            if isinstance(value, dict) and "tensor" in value
-            else value
-            for key, value in values.items()
-        }
+        for key, value in values.items():
+            if isinstance(value, dict) and "tensor" in value:
+                values[key] = tensors[value["tensor"]]
+            elif key == "adapter" and value:
+                values[key] = Adapter(**restored(value))
+        return values
 
     try:
         tensors = load((folder / TENSORS).read_bytes())

@@ -17,6 +17,7 @@ from kechat.classify.methods.clustering import fit_ulr
 from kechat.classify.methods.prompting import fit_kpt
 from kechat.classify.reading import Models, Reading
 from kechat.classify.settings import Settings
+from kechat.classify.tuning import tune, wants_tuning
 from kechat.errors import UserError
 from kechat.progress import log
 
@@ -45,7 +46,10 @@ def fit(given: Given, settings: Settings) -> Fitted:
     )
     material = Material.of(given, settings, models)
     method = _METHODS[settings.method]
-    result = method(material)
+    # Calibration stays with the frozen encoder, to which held-out examples are new.
+    result = method(
+        replace(material, adapter=tune(material)) if wants_tuning(material) else material
+    )
     if cut := int(material.examples.truncated.sum()):
         log.warning("%d examples are longer than the models read. Their ends were cut.", cut)
     if settings.method != "auto":  # the other encoders only judged the unlabelled texts

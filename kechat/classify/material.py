@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 import torch
 from torch import Tensor
 
+from kechat.classify.adapter import Adapter
 from kechat.classify.cloze import masked_lm
 from kechat.classify.coverage import least_texts
 from kechat.classify.given import Given
@@ -25,6 +26,7 @@ class Material:
     examples: Reading
     gold: Tensor
     unlabelled: tuple[str, ...]
+    adapter: Adapter | None = None  # the first encoder's, if it was tuned on the examples
     # Shared with every copy that `with_examples` makes.
     _pools: dict[int, Reading] = field(default_factory=dict)
     _words: list[LabelWords] = field(default_factory=list)

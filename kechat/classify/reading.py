@@ -7,8 +7,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from kechat.classify.adapter import Adapter
 from kechat.classify.cloze import masked_lm
-from kechat.classify.encoder import sentence_encoder
+from kechat.classify.encoder import sentence_encoder, tuned_encoder
 from kechat.classify.entailment import cross_encoder
 
 
@@ -26,28 +27,33 @@ class Reading:
         """With a `title`, a progress bar shows while a model reads."""
         self.texts, self.models, self._title = texts, models, title
         self.truncated = torch.zeros(len(texts), dtype=torch.bool)
-        self._embeddings: dict[str, tuple[Tensor, Tensor]] = {}
+        self._embeddings: dict[tuple[str, Adapter | None], tuple[Tensor, Tensor]] = {}
         self._fills: dict[str, tuple[dict[int, int], Tensor]] = {}
         self._entailments: dict[tuple[str, ...], Tensor] = {}
 
     def __len__(self) -> int:
         return len(self.texts)
 
-    def _embedded(self, name: str) -> tuple[Tensor, Tensor]:
-        if name not in self._embeddings:
-            embeddings, inner, cut = sentence_encoder(name).embed(self.texts, self._title)
-            self._embeddings[name] = embeddings, inner
+    def _embedded(self, name: str, adapter: Adapter | None = None) -> tuple[Tensor, Tensor]:
+        if (name, adapter) not in self._embeddings:
+            encoder = tuned_encoder(name, adapter) if adapter else sentence_encoder(name)
+            embeddings, inner, cut = encoder.embed(self.texts, self._title)
+            self._embeddings[name, adapter] = embeddings, inner
             self.truncated |= cut
-        return self._embeddings[name]
+        return self._embeddings[name, adapter]
 
     def embeddings(self) -> Tensor:
         """The first encoder's, as it gives them."""
         return self._embedded(self.models.encoders[0])[0]
 
-    def views(self) -> list[Tensor]:
-        """Unit vectors: the first encoder's embeddings, its inner layers, then each other's."""
-        first, *others = map(self._embedded, self.models.encoders)
-        return [F.normalize(view) for view in (*first, *(other[0] for other in others))]
+    def views(self, adapter: Adapter | None = None) -> list[Tensor]:
+        """Unit vectors: the first encoder's embeddings, its inner layers, then each other's.
+
+        `adapter` changes the first encoder.
+        """
+        first, *others = self.models.encoders
+        views = *self._embedded(first, adapter), *(self._embedded(name)[0] for name in others)
+        return [F.normalize(view) for view in views]
 
     def fills(self, template: str, tokens: Sequence[int]) -> Tensor:
         """Log-probabilities at the mask [texts, tokens]."""
@@ -76,8 +82,8 @@ class Selection(Reading):
         super().__init__([whole.texts[row] for row in rows.tolist()], whole.models)
         self._whole, self._rows = whole, rows
 
-    def _embedded(self, name: str) -> tuple[Tensor, Tensor]:
-        embeddings, inner = self._whole._embedded(name)
+    def _embedded(self, name: str, adapter: Adapter | None = None) -> tuple[Tensor, Tensor]:
+        embeddings, inner = self._whole._embedded(name, adapter)
         return embeddings[self._rows], inner[self._rows]
 
     def fills(self, template: str, tokens: Sequence[int]) -> Tensor:

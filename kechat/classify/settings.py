@@ -39,10 +39,12 @@ class Settings(BaseModel):
     """KPT's templates, each with {text} and {mask}. The scores of several are averaged."""
     expand: bool = True
     """Whether KPT adds label words of its own to the names and the user's words."""
+    tune: bool | None = None
+    """Whether `auto` tunes the first encoder. By default, if 20 labels have 3 examples each."""
     encoders: tuple[str, ...] = Field(
         ("sentence-transformers/all-mpnet-base-v2", "intfloat/e5-small-v2"), min_length=1
     )
-    """Sentence encoders. `auto` reads them all; ULR and abstention read the first."""
+    """Sentence encoders. `auto` reads them all; the other methods predict with the first."""
     masked_lm: str = "FacebookAI/roberta-base"
     """The model that fills KPT's mask."""
     nli_model: str = "cross-encoder/nli-deberta-v3-small"
@@ -72,6 +74,8 @@ class Settings(BaseModel):
         for key in ("ulr", "augment"):
             if key in settings.model_fields_set and settings.method != "ulr":
                 raise UserError(f"'{key}' is a setting of the method ulr. Add --method ulr.")
+        if settings.tune and settings.method != "auto":
+            raise UserError("Only the method auto tunes the encoder. Leave out --tune.")
         for name in (*settings.encoders, settings.masked_lm, settings.nli_model):
             if name.startswith((".", "/", "~")):
                 model_folder(name)

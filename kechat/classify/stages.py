@@ -14,6 +14,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from kechat.classify import kpt, ridge, ulr
+from kechat.classify.adapter import Adapter
 from kechat.classify.reading import Reading
 
 
@@ -35,6 +36,7 @@ class Similarity:
 class KernelHead:
     """Adds a text's nearness to each label, corrected by regression on the examples."""
 
+    adapter: Adapter | None
     centre: Tensor
     view_weights: list[float]
     nuisance: Tensor  # [rank, width]
@@ -46,7 +48,7 @@ class KernelHead:
     scale: float
 
     def __call__(self, reading: Reading, logits: Tensor) -> Tensor:
-        points = ridge.blend(reading.views(), self.centre, self.view_weights)
+        points = ridge.blend(reading.views(self.adapter), self.centre, self.view_weights)
         points = ridge.damp(points, self.nuisance)
         correction = ridge.kernel(points, self.support, self.width) @ self.coefficients
         return logits + self.scale * (points @ self.targets.T + correction + self.offsets)

@@ -54,6 +54,13 @@ def fit(
         list[str] | None, _option("TEXT", "For KPT, a template with {text} and {mask}. Repeatable.")
     ] = None,
     expand: Annotated[bool, typer.Option(help="Let KPT add label words of its own.")] = True,
+    tune: Annotated[
+        bool | None,
+        typer.Option(
+            help="Tune the encoder on the examples. By default, if there are many labels.",
+            show_default=False,
+        ),
+    ] = None,
     encoder: Annotated[
         list[str] | None, _option("MODEL", "A sentence encoder. Repeatable.")
     ] = None,
@@ -77,6 +84,7 @@ def fit(
         augment=augment or None,
         templates=template or None,
         expand=expand,
+        tune=tune,
         encoders=encoder or None,
         masked_lm=masked_lm,
         nli_model=nli_model,

@@ -11,7 +11,7 @@ from sklearn.kernel_ridge import KernelRidge
 from sklearn.metrics import f1_score
 from torch.testing import assert_close
 
-from kechat.classify import kpt, ridge, ulr
+from kechat.classify import kpt, ridge, tuning, ulr
 from kechat.classify.calibration import best_sharpness
 from kechat.classify.coverage import cluster_present, present
 from kechat.classify.evaluation import calibration_error, label_results
@@ -140,6 +140,18 @@ def test_the_direction_in_which_one_labels_texts_differ_is_damped():
     directions = ridge.nuisance(T([[0.5, 0.0], [-0.5, 0.0]]).repeat(50, 1))
     x, y = ridge.damp(T([[1.0, 1.0]]), directions)[0]
     assert x / y == pytest.approx((0.01 / (0.01 + 25 / 200)) ** 0.5, rel=1e-3)
+
+
+def test_an_example_is_compared_with_its_labels_other_examples_and_not_with_itself():
+    bank, owners = T([[1.0, 0.0], [0.0, 1.0], [0.6, 0.8]]), T([0, 0, 1])
+    loss = tuning.contrastive_loss(bank[:1], T([0]), bank, owners)
+    assert loss.item() == pytest.approx(math.log(1 + math.exp(15 * 0.6)))
+
+
+def test_tuning_takes_three_epochs_or_a_bounded_number_of_tokens():
+    few = tuning.schedule([10] * 100, range(100))
+    assert Counter(row for batch in few for row in batch) == dict.fromkeys(range(100), 3)
+    assert 5_000 < sum(map(len, tuning.schedule([10] * 50_000, range(50_000)))) <= 6_000
 
 
 def test_sharpness_recovers_the_factor_that_the_labels_were_drawn_with():

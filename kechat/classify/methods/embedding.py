@@ -1,10 +1,11 @@
-"""Classifying by frozen embeddings: of the labels' names alone, or of examples too."""
+"""Classifying by embeddings: of the labels' names alone, or of examples too."""
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
 from kechat.classify import ridge
+from kechat.classify.adapter import Adapter
 from kechat.classify.material import Fit, Material
 from kechat.classify.stages import KernelHead, Similarity
 
@@ -33,9 +34,9 @@ def view_weights(
     return [weight / sum(weights) for weight in weights]
 
 
-def known_views(material: Material) -> list[Tensor]:
+def known_views(material: Material, adapter: Adapter | None = None) -> list[Tensor]:
     """Of the labels' phrases, then of the examples."""
-    parts = [part.views() for part in (material.phrases, material.examples) if len(part)]
+    parts = [part.views(adapter) for part in (material.phrases, material.examples) if len(part)]
     return [torch.cat(views) for views in zip(*parts, strict=True)]
 
 
@@ -54,7 +55,7 @@ def _by_names(material: Material) -> Fit:
 
 
 def _by_examples(material: Material) -> Fit:
-    views, weights = known_views(material), view_weights(material)
+    views, weights = known_views(material, material.adapter), view_weights(material)
     centre = centre_of(views)
     owners = torch.cat([material.phrase_owners, material.gold])
     phrases = len(material.phrases)
@@ -70,9 +71,17 @@ def _by_examples(material: Material) -> Fit:
     # A label with few examples covers less ground, and would lose its own texts to the rest.
     offsets = _HEAD_START / (1 + material.gold.bincount(minlength=material.columns)) ** 0.75
     head = KernelHead(
-        centre, weights, nuisance, targets, support, coefficients, offsets, ridge.WIDTH, _HEAD_SCALE
+        adapter=material.adapter,
+        centre=centre,
+        view_weights=weights,
+        nuisance=nuisance,
+        targets=targets,
+        support=support,
+        coefficients=coefficients,
+        offsets=offsets,
+        width=ridge.WIDTH,
+        scale=_HEAD_SCALE,
     )
-    return Fit(
-        (head,),
-        (f"A kernel head on embeddings of {len(material.gold):,} examples and the labels' names.",),
-    )
+    kind = "tuned" if material.adapter else "frozen"
+    note = f"A kernel head on {kind} embeddings of {len(material.gold):,} examples and the names."
+    return Fit((head,), (note,))
