@@ -13,6 +13,7 @@ from kechat.classify.description import describe
 from kechat.classify.evaluation import Evaluation, Trial
 from kechat.classify.folder import require_writable
 from kechat.classify.given import Given
+from kechat.classify.network import CHARS_READ
 from kechat.classify.prediction import Prediction
 from kechat.classify.reading import Reading
 from kechat.classify.settings import Settings
@@ -90,7 +91,8 @@ class Classifier:
 
     def predict_many(self, texts: Rows) -> Iterator[Prediction]:
         """A prediction for each row of a file or an iterable, in order, as they are read."""
-        rest, size = read_texts(texts), _FIRST_WINDOW
+        # One character more than the models read, so that they can tell that a text was cut.
+        rest, size = (text[: CHARS_READ + 1] for text in read_texts(texts)), _FIRST_WINDOW
         while window := list(islice(rest, size)):
             yield from self._predict(window)
             size = _WINDOW

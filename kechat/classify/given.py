@@ -98,6 +98,8 @@ def _require_distinct(labels: Iterable[Label], with_examples: set[str]) -> None:
     seen: dict[tuple[str, ...], str] = {}
     for label in labels:
         if label.name not in with_examples:
+            if not any(map(str.isalpha, "".join(phrases(label)))):
+                log.warning("The name '%s' says little. Add a description or examples.", label.name)
             other = seen.setdefault(tuple(phrases(label)), label.name)
             if other != label.name:
                 raise UserError(

@@ -15,7 +15,7 @@ from kechat.models.hardware import best_device
 from kechat.progress import progress_bar
 
 MAX_TOKENS = 256
-_CHARS_READ = 40 * MAX_TOKENS  # spares the tokenizer a whole book
+CHARS_READ = 40 * MAX_TOKENS  # spares the tokenizer a whole book
 _BATCH_TOKENS = 1024
 
 
@@ -64,10 +64,8 @@ class Network:
 
     def fitted(self, texts: Sequence[str], room: int, lead: str) -> tuple[list[list[int]], Tensor]:
         """The first `room` ids of `lead` and each text, and whether the text was cut."""
-        encoded = self.plain(
-            [lead + text[:_CHARS_READ] if text else lead.strip() for text in texts]
-        )
-        cut = [len(i) > room or len(t) > _CHARS_READ for i, t in zip(encoded, texts, strict=True)]
+        encoded = self.plain([lead + text[:CHARS_READ] if text else lead.strip() for text in texts])
+        cut = [len(i) > room or len(t) > CHARS_READ for i, t in zip(encoded, texts, strict=True)]
         return [ids[:room] for ids in encoded], torch.tensor(cut, dtype=torch.bool)
 
     def framed(self, ids: Sequence[int]) -> list[int]:

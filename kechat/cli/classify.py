@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterable
+from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -119,15 +120,14 @@ def predict(
     as_json: Annotated[bool, typer.Option("--json", hidden=True)] = True,
 ) -> None:
     """Print one JSON line for each row, in order."""
-    from kechat.corpus.labelled import read_texts
+    from kechat.corpus.labelled import read_texts, stream_texts
 
-    if file != "-":
-        next(read_texts(file), None)  # a wrong file is reported before the models load
-    classifier = _load(folder, threshold)
+    texts = stream_texts(sys.stdin, "stdin") if file == "-" else read_texts(file)
     if file == "-" and sys.stdin.isatty():
-        predictions: Iterable[Prediction] = map(classifier.predict, sys.stdin)
+        predictions: Iterable[Prediction] = map(_load(folder, threshold).predict, texts)
     else:
-        predictions = classifier.predict_many(sys.stdin if file == "-" else file)
+        first = list(islice(texts, 1))  # a wrong file is reported before the models load
+        predictions = _load(folder, threshold).predict_many(chain(first, texts))
     for prediction in predictions:
         say_json(prediction.as_json())
 

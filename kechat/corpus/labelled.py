@@ -1,17 +1,21 @@
 """Labels, labelled texts and plain texts, from a file or from objects in memory."""
 
+import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 from kechat.corpus.rows import MAX_LINE_CHARS, Row, clean_text, column_name, open_text
 from kechat.corpus.sources import is_remote, source_rows
 from kechat.errors import UserError
 
 Rows = str | Path | Iterable[Any]  # a file, or its rows
+
+_COLUMNS = {"text", "label", "description", "words"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,7 +57,20 @@ def example_rows(source: Rows) -> Iterator[tuple[Row, Example]]:
 def read_texts(source: Rows) -> Iterator[str]:
     """The text of each row, as it is read. A row whose text is empty gives ""."""
     for row in _rows(source, "texts", ("text",), required=1):
-        yield row.text("text", required="text" not in row.fields)
+        yield _text(row)
+
+
+def stream_texts(stream: TextIO, name: str) -> Iterator[str]:
+    """A text for each line that is not blank."""
+    try:
+        for place, line in _filled_lines(name, stream):
+            yield _text(_line_row(name, place, line, "text"))
+    except UnicodeDecodeError:
+        raise UserError(f"{name} is not in the UTF-8 encoding. Convert it to UTF-8.") from None
+
+
+def _text(row: Row) -> str:
+    return row.text("text", required="text" not in row.fields)
 
 
 def _rows(source: Rows, what: str, columns: tuple[str, ...], required: int) -> Iterator[Row]:
@@ -79,23 +96,33 @@ def _memory_rows(items: Iterable[Any], what: str, columns: tuple[str, ...]) -> I
 def _line_rows(path: Path, column: str) -> Iterator[Row]:
     """A value a line, unless the first line is a table's header."""
     with open_text(path) as file:
-        lines = _filled_lines(path, iter(lambda: file.readline(MAX_LINE_CHARS + 1), ""))
-        first = next(lines, None)
-        if first is None:
-            return
-        cells = [column_name(cell.strip('" ')) for cell in re.split("[,;\t|]", first[1])]
-        if column in cells and len(cells) > 1 and path.suffix:
+        lines = _filled_lines(str(path), file)
+        first = list(islice(lines, 1))
+        header = first[0][1] if first else ""
+        cells = {column_name(cell.strip('" ')) for cell in re.split("[,;\t|]", header)}
+        if cells == {column}:
+            first = []
+        elif column in cells and ("\t" in header or cells <= _COLUMNS) and path.suffix:
             yield from source_rows(path, [[column]])
             return
-        for place, line in lines if cells == [column] == ["label"] else chain([first], lines):
-            yield Row(str(path), place, {column: line})
+        for place, line in chain(first, lines):
+            yield _line_row(str(path), place, line, column)
 
 
-def _filled_lines(path: Path, lines: Iterable[str]) -> Iterator[tuple[str, str]]:
-    for number, line in enumerate(lines, 1):
+def _line_row(source: str, place: str, line: str, column: str) -> Row:
+    """A line is the value itself, or JSON that has it, as when a .jsonl file is piped in."""
+    row = Row(source, place, {column: line})
+    if line.startswith('{"'):
+        with suppress(ValueError, RecursionError):
+            return row.part(json.loads(line), "each line")
+    return row
+
+
+def _filled_lines(source: str, file: TextIO) -> Iterator[tuple[str, str]]:
+    for number, line in enumerate(iter(lambda: file.readline(MAX_LINE_CHARS + 1), ""), 1):
         if len(line) > MAX_LINE_CHARS:
-            raise UserError(f"{path}, line {number}: longer than {MAX_LINE_CHARS:,} characters.")
+            raise UserError(f"{source}, line {number}: longer than {MAX_LINE_CHARS:,} characters.")
         if "\0" in line:
-            raise UserError(f"{path} is not in the UTF-8 encoding. Save it again as UTF-8.")
+            raise UserError(f"{source} is not in the UTF-8 encoding. Save it again as UTF-8.")
         if line := clean_text(line):
             yield f"line {number}", line

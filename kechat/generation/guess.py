@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from kechat.errors import UserError
 from kechat.generation.decoding import decode
+from kechat.knowledge.lexicon import lexicon
 from kechat.knowledge.words import ARTICLES, STOP_WORDS, keys, split_words
 from kechat.models.loading import DialogueModel
 
@@ -70,11 +71,19 @@ def _hypernym(model: DialogueModel, around: list[str], term: str) -> str:
             list(ids[: 1 if model.vocabulary.text(ids[:1]) else 2]) for ids in copies if ids
         ],
         max_new_tokens=min(8, model.format.target_limit // 2),
-        num_beams=_BEAMS,
-    )[0]
-    following = keys(around[1])[:1]
+        num_beams=2 * _BEAMS,
+        num_return_sequences=2 * _BEAMS,
+        length_penalty=0.0,  # the likeliest words, with no reward for going on
+    )
+    nouns = [noun for text in written if (noun := _opening_noun(text, keys(around[1])[:1]))]
+    # A model that may not copy the term often misspells it instead.
+    english = (noun for noun in nouns if lexicon().base_noun(" ".join(keys(noun)[-1:])))
+    return next(english, nouns[0] if nouns else "")
+
+
+def _opening_noun(text: str, following: list[str]) -> str:
     noun: list[str] = []
-    for word in split_words(re.split(r"[.,;:!?]", written)[0]):
+    for word in split_words(re.split(r"[.,;:!?]", text)[0]):
         if noun and (word.key in following or word.key in STOP_WORDS):
             break
         if word.key not in ARTICLES:

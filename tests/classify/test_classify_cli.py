@@ -40,8 +40,10 @@ def test_predict_prints_a_line_for_each_row_in_order(folder, train, shop):
 
 
 def test_predict_reads_stdin_and_takes_a_threshold(folder):
-    lines = run("predict", folder, "-", "--threshold", 0, stdin="refund the money\n\n").splitlines()
-    assert [json.loads(line)["abstained"] for line in lines] == [False, False]
+    piped = 'refund the money\n\n{"text": "refund the money"}\n{"text": ""}\n'
+    plain, record, empty = run("predict", folder, "-", "--threshold", 0, stdin=piped).splitlines()
+    assert plain == record
+    assert not json.loads(empty)["abstained"]
 
 
 def test_eval_prints_figures_and_writes_a_report(folder, train, tmp_path):
