@@ -1,0 +1,1 @@
+"""Bots: from a turn of text to a reply."""
