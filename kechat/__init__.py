@@ -5,10 +5,17 @@ from typing import Any
 
 # Names load at first use, so that `import kechat` does not pay for torch.
 _HOMES = {
+    "Agent": "kechat.agent.agent",
+    "Analysis": "kechat.agent.records",
+    "Chats": "kechat.chats.store",
+    "Choice": "kechat.agent.records",
     "Classifier": "kechat.classify.classifier",
     "Entry": "kechat.knowledge.entries",
     "Generator": "kechat.generation.generator",
     "Glossary": "kechat.knowledge.glossary",
+    "Guess": "kechat.generation.records",
+    "Name": "kechat.agent.records",
+    "Response": "kechat.agent.records",
     "evaluate": "kechat.evaluation.evaluator",
     "init": "kechat.training.example",
     "merge": "kechat.models.adapters",

@@ -1,1 +1,1 @@
-"""Bots: from a turn of text to a reply."""
+"""The bot file, its routes, and one turn from text to reply."""

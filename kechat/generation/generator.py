@@ -1,7 +1,6 @@
 """Talking to a model from Python."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from kechat.corpus.dialogues import parse_turns
@@ -9,16 +8,10 @@ from kechat.corpus.rows import Row, clean_text
 from kechat.corpus.sources import Source
 from kechat.errors import UserError
 from kechat.generation.decoding import decode
-from kechat.generation.guess import Guess, guess
+from kechat.generation.guess import guess
+from kechat.generation.records import Answer, Guess
 from kechat.knowledge.glossary import Glossary
 from kechat.models.loading import DialogueModel
-
-
-@dataclass(frozen=True)
-class Answer:
-    reply: str
-    notes: list[str]
-    truncated: bool  # whether some of the conversation did not fit in the model's input
 
 
 class Generator:

@@ -1,10 +1,11 @@
 """Asking a KE-Blender model what a word means, from the sentence around it."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from kechat.errors import UserError
 from kechat.generation.decoding import decode
+from kechat.generation.records import Guess
 from kechat.knowledge.lexicon import lexicon
 from kechat.knowledge.words import ARTICLES, STOP_WORDS, keys, split_words
 from kechat.models.loading import DialogueModel
@@ -12,14 +13,6 @@ from kechat.models.loading import DialogueModel
 _ARTICLE_AT_END = re.compile(r"\s*\b[Aa]n?\s*$")
 _LEAD_WORDS = 12
 _BEAMS = 4
-
-
-@dataclass(frozen=True)
-class Guess:
-    """A field is empty if the model was not trained on that objective."""
-
-    definition: str
-    hypernym: str
 
 
 def guess(model: DialogueModel, text: str, term: str) -> Guess:
