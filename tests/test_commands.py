@@ -43,7 +43,7 @@ def test_a_newcomer_gets_from_init_to_a_reply(command, tiny, tmp_path, monkeypat
 def test_without_text_each_line_of_stdin_is_a_turn(command, run):
     ended = command("reply", run, "--json", stdin="Is Brelvo nice?\n\nAnd hot?\n")
     first, second = map(json.loads, ended.out.splitlines())
-    assert list(first) == ["reply", "route", "notes", "analysis"]
+    assert list(first)[:4] == ["reply", "route", "notes", "analysis"]
     assert first["notes"] == second["notes"] != []
     assert command("reply", run, "Is Brelvo nice?").out == first["reply"] + "\n"
 

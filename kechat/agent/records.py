@@ -50,6 +50,7 @@ class Response:
     state: dict[str, Any] = field(default_factory=dict)  # to pass to the next turn
     cancelled: bool = False
     truncated: bool = False  # whether some of the conversation did not fit in the model's input
+    generated: bool = False  # whether a model wrote the reply
 
     def as_json(self) -> dict[str, Any]:
         return asdict(self)

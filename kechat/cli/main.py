@@ -6,7 +6,19 @@ import sys
 
 import typer
 
-from kechat.cli import classify, evaluate, guess, init, merge, preview, reply, split, train
+from kechat.cli import (
+    classify,
+    evaluate,
+    guess,
+    init,
+    merge,
+    preview,
+    refine,
+    reply,
+    route,
+    split,
+    train,
+)
 from kechat.cli.console import printable
 from kechat.errors import UserError
 
@@ -25,6 +37,8 @@ app.command("merge")(merge.command)
 app.command("eval")(evaluate.command)
 app.command("guess")(guess.command)
 app.command("reply")(reply.command)
+app.command("route")(route.command)
+app.command("refine")(refine.command)
 app.add_typer(classify.app, name="classify")
 
 

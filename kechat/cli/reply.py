@@ -5,36 +5,37 @@ from typing import Annotated
 import typer
 
 import kechat
-from kechat.cli.arguments import Glossaries, Model, NoNotes
+from kechat.cli.arguments import Glossaries, NoNotes
+from kechat.cli.bots import Handlers
 from kechat.cli.console import JsonFlag, printable, say, say_json
 
 
 def command(
-    model: Model,
+    bot: Annotated[
+        str,
+        typer.Argument(
+            metavar="BOT|MODEL",
+            help="A bot file or its folder; or a run folder, a model folder or a Hub name.",
+        ),
+    ],
     text: Annotated[
         str | None, typer.Argument(help="What you say. Without it, each line of stdin is a turn.")
     ] = None,
+    handlers: Handlers = None,
     glossary: Glossaries = None,
     no_notes: NoNotes = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Get a reply, or chat over stdin and stdout."""
-    generator = kechat.Generator(model, glossary=glossary or (), notes=not no_notes)
-    messages = []
+    agent = kechat.Agent(bot, handlers=handlers, glossary=glossary or (), notes=not no_notes)
+    messages, state = [], None
     for line in _typed_lines() if text is None else [text]:
         messages.append({"role": "user", "content": line})
-        answer = generator.reply(messages, on_text=None if as_json else _show)
-        messages.append({"role": "assistant", "content": answer.reply})
+        response = agent.reply(messages, state=state, on_text=None if as_json else _show)
+        messages.append({"role": "assistant", "content": response.reply})
+        state = response.state
         if as_json:
-            analysis = {"truncated": answer.truncated}
-            say_json(
-                {
-                    "reply": answer.reply,
-                    "route": "generate",
-                    "notes": answer.notes,
-                    "analysis": analysis,
-                }
-            )
+            say_json(response.as_json())
         else:
             say()
 

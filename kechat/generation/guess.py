@@ -1,11 +1,14 @@
-"""Asking a KE-Blender model what a word means, from the sentence around it."""
+"""Asking a model what a word means, from the sentence around it."""
 
 import re
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from kechat.corpus.dialogues import Turn
 from kechat.errors import UserError
 from kechat.generation.decoding import decode
 from kechat.generation.records import Guess
+from kechat.knowledge.definitions import head_noun
 from kechat.knowledge.lexicon import lexicon
 from kechat.knowledge.words import ARTICLES, STOP_WORDS, keys, split_words
 from kechat.models.loading import DialogueModel
@@ -13,6 +16,12 @@ from kechat.models.loading import DialogueModel
 _ARTICLE_AT_END = re.compile(r"\s*\b[Aa]n?\s*$")
 _LEAD_WORDS = 12
 _BEAMS = 4
+_QUESTION = 'Someone said: "{text}"\nFrom that, what kind of thing is "{term}"?'
+_SHOWN = [
+    ("My flimbo keeps barking at the postman", "flimbo", "a dog that is kept as a pet"),
+    ("We drove to Karsten Vale and saw its old church", "Karsten Vale", "a village with a church"),
+    ("I dyed the wool with some ochrine", "ochrine", "a dye that is used to colour cloth"),
+]
 
 
 def guess(model: DialogueModel, text: str, term: str) -> Guess:
@@ -27,6 +36,19 @@ def guess(model: DialogueModel, text: str, term: str) -> Guess:
         _definition(model, around) if "definition" in tasks else "",
         _hypernym(model, around, term) if "hypernym" in tasks else "",
     )
+
+
+def ask_for_guess(go_on: Callable[[Sequence[Turn], str], str], text: str, term: str) -> Guess:
+    """A chat model has no task tokens, so it is shown a few answers and finishes another."""
+    before, *after = _around(text, term)
+    near = f"{before[-300:]}{term}{term.join(after)[:300]}"
+    history = []
+    for said, name, meaning in _SHOWN:
+        question = _QUESTION.format(text=said, term=name)
+        history += [Turn("user", question), Turn("assistant", f'"{name}" is {meaning}.')]
+    history.append(Turn("user", _QUESTION.format(text=near, term=term)))
+    definition = go_on(history, f'"{term}" is').partition("\n")[0].rstrip(". ")
+    return Guess(definition, head_noun(definition))
 
 
 def _around(text: str, term: str) -> list[str]:
