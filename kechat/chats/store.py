@@ -5,8 +5,9 @@ import sqlite3
 import time
 import unicodedata
 from collections.abc import Iterable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
+from typing import Any
 
 from kechat.chats.database import default_path, transaction
 from kechat.chats.export import export
@@ -25,8 +26,9 @@ _CHATS = f"""
         ), ''),
         updated, (SELECT count(*) FROM turns WHERE chat = chats.id)
     FROM chats"""
+_TURNS = "SELECT key, text, details FROM turns"
 _HAS_WORD = """(
-    instr(folded(coalesce(title, '') || ' ' || name), ?)
+    instr(folded(coalesce(title, '')), ?)
     OR EXISTS (SELECT 1 FROM turns WHERE chat = chats.id AND instr(words, ?)))"""
 
 
@@ -46,8 +48,7 @@ class Chats:
         return next(iter(self._select("id = ?", chat)), None)
 
     def turns(self, chat: int) -> list[ChatTurn]:
-        query = "SELECT key, text, details FROM turns WHERE chat = ? ORDER BY id"
-        return [_turn(*row) for row in self._read(query, chat)]
+        return [_turn(*row) for row in self._read(f"{_TURNS} WHERE chat = ? ORDER BY id", chat)]
 
     def keys(self, chat: int) -> list[str]:
         """The `key` of each turn: a quick way to see whether another client has added any."""
@@ -79,15 +80,17 @@ class Chats:
                 raise UserError("That chat has been deleted.")
             _insert(database, chat, turn)
 
-    def update(self, turn: ChatTurn) -> None:
-        """Put a turn in the place of the one with its `key`. A deleted turn stays deleted."""
-        query = "UPDATE turns SET text = ?, words = ?, details = ? WHERE key = ?"
-        self._write(query, *_columns(turn))
+    def update(self, key: str, /, **changes: Any) -> None:
+        """Change some fields of a turn, and leave the rest as any other client saved them."""
+        with transaction(self.path, write=True) as database:
+            if row := database.execute(f"{_TURNS} WHERE key = ?", (key,)).fetchone():
+                query = "UPDATE turns SET text = ?, words = ?, details = ? WHERE key = ?"
+                database.execute(query, _columns(replace(_turn(*row), **changes)))
 
-    def remove(self, turn: ChatTurn) -> None:
+    def remove(self, key: str) -> None:
         """A chat goes with its last turn."""
         with transaction(self.path, write=True) as database:
-            database.execute("DELETE FROM turns WHERE key = ?", (turn.key,))
+            database.execute("DELETE FROM turns WHERE key = ?", (key,))
             database.execute("DELETE FROM chats WHERE id NOT IN (SELECT chat FROM turns)")
 
     def rename(self, chat: int, title: str) -> None:

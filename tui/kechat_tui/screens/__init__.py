@@ -1,0 +1,1 @@
+"""The screens: the chat, the list of chats, help and small dialogs."""
