@@ -8,6 +8,7 @@ import typer
 
 import kechat
 from kechat.cli.arguments import Glossaries
+from kechat.cli.bots import Handlers
 from kechat.cli.console import say
 from kechat.errors import UserError
 
@@ -20,9 +21,7 @@ def command(
     compare: Annotated[
         str | None, typer.Option(metavar="MODEL", help="Show a second model's replies beside.")
     ] = None,
-    handlers: Annotated[
-        Path | None, typer.Option(metavar="FILE.py", help="The functions that routes call.")
-    ] = None,
+    handlers: Handlers = None,
     glossary: Glossaries = None,
     resume: Annotated[
         bool, typer.Option("--resume", help="Go on with the latest chat: BOT's, or else any bot's.")

@@ -7,6 +7,7 @@ import sys
 import typer
 
 from kechat.cli import (
+    chat,
     classify,
     evaluate,
     guess,
@@ -37,6 +38,7 @@ app.command("merge")(merge.command)
 app.command("eval")(evaluate.command)
 app.command("guess")(guess.command)
 app.command("reply")(reply.command)
+app.command("chat")(chat.command)
 app.command("route")(route.command)
 app.command("refine")(refine.command)
 app.add_typer(classify.app, name="classify")

@@ -38,7 +38,10 @@ class User:
     async def say(self, text):
         """Send a message, and wait for the end of its reply."""
         await self.enter(text)
-        await self.until(lambda: not self.app.chat_screen.session.work)
+        await self.replied()
+
+    async def replied(self):
+        await self.until(lambda: not self.app.chat_screen.session.answering)
         await self.pilot.pause()
 
     async def sees(self, *texts):

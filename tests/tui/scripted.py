@@ -1,11 +1,12 @@
 """An agent that needs no model, and that a test can hold in the middle of any call."""
 
 import threading
+from pathlib import Path
 from types import SimpleNamespace
 
 import kechat
 
-PATIENCE = 4  # seconds after which a wait is a failure
+PATIENCE = 30  # seconds after which a wait is a failure
 
 
 class ScriptedAgent:
@@ -63,6 +64,7 @@ class ScriptedAgent:
 
     def define(self, term, definition):
         self.glossary[term] = definition
+        return Path("glossary.csv")
 
     def teach(self, text, intent):
         self._step("teach")

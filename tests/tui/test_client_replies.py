@@ -185,7 +185,7 @@ async def test_the_view_follows_a_reply_only_from_the_bottom(client, agent, chat
         await user.stops_seeing("About tea:")
         top = user.screen.splitlines()[1:10]
         middle.set()
-        await user.stops_seeing("Replying")
+        await user.replied()
         assert user.screen.splitlines()[1:10] == top
         await user.press("escape")
         await user.sees("About tea: so says")

@@ -63,7 +63,7 @@ async def test_the_very_next_reply_uses_a_definition(client, agent, chats):
         await user.enter("/define std::map: a sorted table: keys to values")
         await user.enter("what is std::map")
         loaded.set()
-        await user.sees("so says")
+        await user.sees("so says", "Defined std::map in glossary.csv.")
     assert chats.turns(1)[0].reply.notes == ["a sorted table: keys to values"]
 
 

@@ -6,7 +6,6 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 
 import kechat
 from kechat_tui.bot import Bot
@@ -68,7 +67,10 @@ class Answering:
             self._save()
 
     async def _reply(self, bot: Bot, side: int, state: dict) -> kechat.Response | None:
-        on_text = partial(asyncio.get_running_loop().call_soon_threadsafe, self._append, side)
+        def on_text(piece: str) -> None:
+            loop.call_soon_threadsafe(self._append, side, piece)
+
+        loop = asyncio.get_running_loop()
         messages = self._conversation.messages(self.key)
         try:
             response = await bot.reply(

@@ -4,11 +4,12 @@ import asyncio
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict, replace
+from pathlib import Path
 from typing import Any
 
 import kechat
 from kechat_tui.answering import Answering
-from kechat_tui.bot import Bot
+from kechat_tui.bot import Bot, T
 from kechat_tui.conversation import Conversation
 
 
@@ -29,11 +30,14 @@ class Session:
     @property
     def work(self) -> str:
         """What the user is waiting for, if anything."""
-        if self.bot.phase == "loading":
-            return "Loading"
-        if self.answering:
-            return "Replying (Esc stops)"
-        return "Learning" if self.lessons else "Guessing" if self._guesses else ""
+        under_way = {
+            "Loading": self.bot.phase == "loading",
+            "Learning": self.lessons,
+            "Guessing": self._guesses,
+            "Replying (Esc stops)": self.answering,
+            "Analysing": self._analysing,
+        }
+        return next((work for work, on in under_way.items() if on), "")
 
     def close(self) -> None:
         with suppress(kechat.UserError):  # no screen is left to show it on
@@ -88,8 +92,9 @@ class Session:
         replies[turn.kept] = replace(turn.reply, correction=None if as_it_was else text)
         self.conversation.change(key, replies=tuple(replies))
 
-    async def define(self, term: str, definition: str) -> None:
-        await self._learn(lambda agent: agent.define(term, definition))
+    async def define(self, term: str, definition: str) -> Path:
+        """Returns the file that now has the term."""
+        return await self._learn(lambda agent: agent.define(term, definition))
 
     async def teach(self, turn: kechat.ChatTurn, intent: str) -> None:
         conversation = self.conversation
@@ -116,6 +121,7 @@ class Session:
         """Fill in the parts that routing did not need. Those that it went by stay as they were."""
         conversation = self.conversation
         self._analysing = True
+        self._on_change()
         try:
             fresh = await self.bot.analyse(conversation.messages(turn.key))
             index = conversation.index(turn.key)
@@ -144,11 +150,11 @@ class Session:
             if self.answering is answering:
                 self.answering = None
 
-    async def _learn(self, lesson: Callable[[kechat.Agent], object]) -> None:
+    async def _learn(self, lesson: Callable[[kechat.Agent], T]) -> T:
         self.lessons += 1
         self._on_change()
         try:
-            await self.bot.ask(lesson)
+            return await self.bot.ask(lesson)
         finally:
             self.lessons -= 1
 

@@ -96,8 +96,8 @@ class Actions:
         )
         if not (term and definition):
             raise kechat.UserError("Type it as /define TERM: TEXT, with a colon after the term.")
-        await self._session.define(term, definition)
-        return f"Added {term} to the glossary."
+        file = await self._session.define(term, definition)
+        return f"Defined {term} in {file.name}."
 
     async def _guess(self, term: str) -> None:
         turn = self._chosen_turn()

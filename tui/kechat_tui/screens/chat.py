@@ -30,7 +30,7 @@ _COLUMNS_FOR_INSPECTOR = 100
 
 class ChatScreen(Screen[None]):
     AUTO_FOCUS = "Composer"
-    HORIZONTAL_BREAKPOINTS: ClassVar = [(0, "narrow"), (_COLUMNS_FOR_INSPECTOR, "wide")]
+    HORIZONTAL_BREAKPOINTS = [(0, "narrow"), (_COLUMNS_FOR_INSPECTOR, "wide")]  # noqa: RUF012
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape", "escape", show=False, priority=True),
         Binding("ctrl+up,alt+up", "transcript('step(-1)')", show=False),
@@ -162,7 +162,8 @@ class ChatScreen(Screen[None]):
         agents = session.bot.agents
         self.query_one(TitleBar).show(chat, [a.model for a in agents if a.model], session.bot.phase)
         self.query_one(Welcome).show(chat.name, agents[0].intents if agents else [], not turns)
-        self.transcript.show(turns, session.answering and session.answering.key, inspecting)
+        answering = session.answering.key if session.answering else None
+        self.transcript.show(turns, answering, marking=inspecting)
         self.status.working(session.work)
         if inspecting and not turns:
             self.inspector.show(None, "", answering=False)

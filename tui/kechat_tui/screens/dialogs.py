@@ -15,7 +15,7 @@ from kechat_tui.widgets.search_list import SearchList
 T = TypeVar("T")
 
 
-class Dialog(ModalScreen[T | None]):
+class Dialog(ModalScreen[T]):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape,ctrl+c", "answer", "Back")]
 
     def action_answer(self, answer: T | None = None) -> None:

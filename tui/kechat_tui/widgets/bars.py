@@ -6,33 +6,26 @@ from collections.abc import Sequence
 from textual.app import ComposeResult
 from textual.containers import Horizontal
 from textual.content import Content
-from textual.widgets import Static
 
 import kechat
 from kechat_tui.plain import MUTED, model_label, one_line, plain
+from kechat_tui.widgets.text_block import TextBlock
 
 _PHASES = {"loading": "$text-warning", "ready": "$text-success", "failed": "$text-error"}
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 _FRAMES_A_SECOND = 5
 
 
-class Line(Static):
-    def put(self, content: Content) -> None:
-        """Any update lays the screen out again, so skip one that changes nothing."""
-        if not (isinstance(self.content, Content) and self.content.is_same(content)):
-            self.update(content, layout=self.styles.auto_dimensions)
-
-
 class TitleBar(Horizontal):
     def compose(self) -> ComposeResult:
-        yield Line(id="title")
-        yield Line(id="phase")
+        yield TextBlock(id="title")
+        yield TextBlock(id="phase")
 
     def show(self, chat: kechat.Chat, models: Sequence[str], phase: str) -> None:
         title = Content.assemble(one_line(chat.name, "bold"), "  ", one_line(chat.title, "dim"))
         names = one_line(" vs ".join(map(model_label, models)), "dim")
-        self.query_one("#title", Line).put(title)
-        self.query_one("#phase", Line).put(
+        self.query_one("#title", TextBlock).put(title)
+        self.query_one("#phase", TextBlock).put(
             Content.assemble(
                 names.truncate(max(self.app.size.width // 2, 2), ellipsis=True),
                 (f"  ● {phase}", _PHASES[phase]),
@@ -40,7 +33,7 @@ class TitleBar(Horizontal):
         )
 
 
-class StatusLine(Line):
+class StatusLine(TextBlock):
     """A notice stays until the next thing that the user does. Work under way shows below it."""
 
     def __init__(self) -> None:
@@ -68,8 +61,8 @@ class StatusLine(Line):
 
     def _draw(self) -> None:
         lines = [self._notice] if self._notice else []
-        if self._work:
-            seconds = time.monotonic() - self._started
+        seconds = time.monotonic() - self._started
+        if self._work and seconds >= 1 / _FRAMES_A_SECOND:  # or quick work would flicker
             frame = _SPINNER[int(seconds * _FRAMES_A_SECOND) % len(_SPINNER)]
             clock = f"{seconds:.0f} s" if seconds >= 2 else ""
             line = " · ".join(filter(None, [f"{frame} {self._work}", clock, self._detail]))

@@ -6,10 +6,10 @@ from typing import Any
 from textual.app import ComposeResult
 from textual.containers import VerticalScroll
 from textual.content import Content
-from textual.widgets import Static
 
 import kechat
 from kechat_tui.plain import MUTED, duration, model_label, one_line, plain
+from kechat_tui.widgets.text_block import TextBlock
 
 _ROOMY_LINES = 27
 _BAR_CELLS = 6
@@ -24,7 +24,7 @@ class Inspector(VerticalScroll):
         super().__init__()
         self._turn: kechat.ChatTurn | None = None
         self._answering = False
-        self._body = Static()
+        self._body = TextBlock()
 
     def compose(self) -> ComposeResult:
         yield self._body
@@ -41,9 +41,9 @@ class Inspector(VerticalScroll):
 
     def _draw(self) -> None:
         if self._turn is None:
-            self._body.update(plain("Send a message to see what the bot makes of it.", MUTED))
+            self._body.put(plain("Send a message to see what the bot makes of it.", MUTED))
         elif self._answering:
-            self._body.update(plain("Replying…", MUTED))
+            self._body.put(plain("Replying…", MUTED))
         else:
             width = max(self.scrollable_content_region.width - 1, 20)
             roomy = self.size.height >= _ROOMY_LINES
@@ -51,7 +51,7 @@ class Inspector(VerticalScroll):
                 Content("\n").join([_heading(title, beside), *lines])
                 for title, beside, lines in _sections(self._turn, width, 2 if roomy else 1)
             ]
-            self._body.update(Content("\n\n" if roomy else "\n").join(sections))
+            self._body.put(Content("\n\n" if roomy else "\n").join(sections))
 
 
 def _heading(title: str, beside: str) -> Content:

@@ -56,7 +56,9 @@ def _reply(reply: kechat.ChatReply, width: int, answering: bool) -> list[Content
         not reply.whole and "stopped",
         reply.finished and not reply.content.strip() and "empty reply",
     ]
-    footnote = one_line(" · ".join(filter(None, facts)), MUTED).truncate(width, ellipsis=True)
+    footnote = one_line(" · ".join(fact for fact in facts if fact), MUTED).truncate(
+        width, ellipsis=True
+    )
     return [*(_wrapped(reply.content, width) if reply.content else ()), footnote]
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from textual.content import Content
 
 from kechat_tui.plain import MUTED, one_line
-from kechat_tui.widgets.bars import Line
+from kechat_tui.widgets.text_block import TextBlock
 
 _INTENTS_SHOWN = 8
 _HINTS = {
@@ -16,7 +16,7 @@ _HINTS = {
 }
 
 
-class Welcome(Line):
+class Welcome(TextBlock):
     def show(self, name: str, intents: Sequence[str], empty: bool) -> None:
         self.display = empty
         lines = [one_line(name, "bold")]
