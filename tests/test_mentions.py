@@ -108,6 +108,13 @@ def test_apple_among_phones_is_not_a_fruit(text):
     assert found is None or found.mentions[0].text.startswith("phone")
 
 
+@pytest.mark.parametrize(
+    ("text", "wrong"), [("I love to eat tacos", "offensive"), ("How big are the caves?", "snacks")]
+)
+def test_a_word_is_not_taken_for_a_slur_or_for_a_word_spelled_like_it(text, wrong):
+    assert wrong not in topic(text).mentions[0].definition
+
+
 def test_vague_nouns_are_never_the_topic():
     assert topic("There are a lot of things that people say") is None
     assert topic("The thing is, I eat a lot of pizza").mentions[0].text == "pizza"

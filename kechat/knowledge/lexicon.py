@@ -93,6 +93,11 @@ def _names(synsets: Iterable[Any]) -> str:
     return " ".join(name for synset in synsets for name in synset.lemma_names())
 
 
+def _is_slur(synset: Any) -> bool:
+    usage = _names(synset.usage_domains())
+    return bool(re.search("slur|disparagement|offensive (term|name)", usage + synset.definition()))
+
+
 class Lexicon:
     def __init__(self) -> None:
         self._wordnet = load_wordnet()
@@ -182,22 +187,24 @@ class Lexicon:
         forms = [head + space + word for word in (last, *singulars(last))]
         if not space and last in self.irregular_forms and "v" not in self.uses(last):
             forms.append(self.irregular_forms[last])
-        listed = [form for form in forms if self._has_noun(form.replace(" ", "_"))]
+        listed = [form for form in forms if self._has_noun(form) and self.senses(form)]
         # "peanuts" and "physics" both have entries of their own, but only one is no plural.
         if len(listed) > 1 and listed[0] == phrase and self.senses(phrase)[0].is_name:
             return phrase
         return max(reversed(listed), key=lambda form: self._word_uses[form, "n"], default=None)
 
-    def _has_noun(self, lemma: str) -> bool:
+    def _has_noun(self, phrase: str) -> bool:
+        lemma = phrase.replace(" ", "_")
         return self._wordnet.morphy(lemma, "n", check_exceptions=False) == lemma
 
     def _senses(self, noun: str) -> tuple[Sense, ...]:
-        """The meanings of a base noun, commonest first."""
+        """The meanings of a base noun, commonest first. Slurs are left out."""
         return tuple(
             Sense(
                 lemma.synset(), lemma.name().replace("_", " "), self._sense_uses.get(lemma.key(), 0)
             )
             for lemma in self._wordnet.lemmas(noun.replace(" ", "_"), "n")
+            if not _is_slur(lemma.synset())
         )
 
 

@@ -77,8 +77,8 @@ IRREGULAR_PLURALS = {
 _PLURAL_ENDINGS = [
     ("ies", "y"),
     ("s", ""),
-    ("ves", "f"),
-    ("ves", "fe"),
+    *((f"{stem}ves", f"{stem}f") for stem in ("l", "ea", "oa", "ie", "oo", "ar")),
+    ("ives", "ife"),
     ("men", "man"),
     *((f"{stem}es", stem) for stem in ("s", "x", "z", "ch", "sh", "o")),
 ]

@@ -269,12 +269,15 @@ class Training:
             log.info(
                 "Stopped early: %d validations brought no gain.", progress.validations_without_gain
             )
-        if progress.best_step is None:
+        before = progress.metrics[0].get("valid_perplexity")
+        if progress.best_perplexity is None:
             self._export()
+        elif before and progress.best_perplexity > before:
+            log.warning("Perplexity is worse than before training. Try a lower learning_rate.")
         results = {
             "steps": progress.step,
             "kept_step": progress.best_step or progress.step,
-            "perplexity_before": progress.metrics[0].get("valid_perplexity"),
+            "perplexity_before": before,
             "perplexity": progress.best_perplexity,
             "precision": self.learner.scorer.precision,
             "training_seconds": round(progress.seconds, 1),
