@@ -37,17 +37,17 @@ _SUBJECT_BY_NAME = {"topic": _Rule(0.65, 1.5, 0.12), "sentiment": _Rule(0.3, 1.5
 def calibrated(method: Method, material: Material, background: float) -> Scope:
     """The defaults, moved toward what held-out examples show, as far as their number warrants."""
     scope = _default_scope(material, background)
-    folds, golds = [], []
-    for kept, held in _folds(material.gold):
+    parts, golds = [], []
+    for kept, held in folds(material.gold):
         seen, unseen = material.with_examples(kept), material.with_examples(held)
         logits = run(method(seen).stages, unseen.examples, material.columns)
-        folds.append((_default_scope(seen, background), unseen.examples.embeddings(), logits))
+        parts.append((_default_scope(seen, background), unseen.examples.embeddings(), logits))
         golds.append(unseen.gold)
-    if not folds:
+    if not parts:
         return scope
-    gold, logits = torch.cat(golds), torch.cat([logits for _, _, logits in folds])
+    gold, logits = torch.cat(golds), torch.cat([logits for _, _, logits in parts])
     sharpness = best_sharpness(logits[:, : material.real_labels], gold)
-    margins = torch.cat([replace(own, sharpness=sharpness).margin(*read) for own, *read in folds])
+    margins = torch.cat([replace(own, sharpness=sharpness).margin(*read) for own, *read in parts])
     trust = len(gold) / (len(gold) + _DEFAULTS_WORTH)
     shift = trust * margins.quantile(_SHARE_REFUSED)
     return replace(scope, sharpness=sharpness, boundaries=scope.boundaries + shift)
@@ -60,7 +60,7 @@ def best_sharpness(logits: Tensor, gold: Tensor) -> float:
     return logs[(losses + 2 * logs.square()).argmin()].exp().item()
 
 
-def _folds(gold: Tensor) -> Iterator[tuple[Tensor, Tensor]]:
+def folds(gold: Tensor) -> Iterator[tuple[Tensor, Tensor]]:
     """Rows to fit on and rows to hold out. Examples are sorted by label, so each fold is even.
 
     A label's only example is never held out: the fit would then be of another kind.

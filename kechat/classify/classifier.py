@@ -6,20 +6,17 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, Self
 
-import torch
-
-from kechat.classify import fitted, fitting
+from kechat.classify import answers, fitted, fitting
 from kechat.classify.description import describe
-from kechat.classify.evaluation import Evaluation, Trial
+from kechat.classify.evaluation import Evaluation
 from kechat.classify.folder import require_writable
 from kechat.classify.given import Given
 from kechat.classify.network import CHARS_READ
 from kechat.classify.prediction import Prediction
-from kechat.classify.reading import Reading
 from kechat.classify.settings import Settings
-from kechat.classify.stages import run
-from kechat.corpus.labelled import Rows, read_texts
-from kechat.corpus.rows import clean_text
+from kechat.classify.tags.evaluation import TagEvaluation
+from kechat.classify.trial import Trial
+from kechat.corpus.labelled import Rows, Span, passage_of, read_texts, text_rows
 from kechat.errors import UserError
 from kechat.storage import atomic_folder
 
@@ -28,7 +25,7 @@ _SAME_MODEL = 0.95  # a cosine; number formats move it by less than 0.01
 
 
 class Classifier:
-    """Gives a text one of the user's labels, or says that none fits.
+    """Gives a text one of the user's labels, or its tags, or types for its names.
 
     >>> bot = Classifier.fit(labels=["opening_hours", "order_status"])
     >>> bot.predict("where is my parcel?").label
@@ -49,7 +46,7 @@ class Classifier:
     ) -> Self:
         """Each input is a file or its rows. `settings` are the fields of `Settings`."""
         checked = Settings.checked(**settings)
-        return cls(fitting.fit(Given.read(labels, train, unlabelled), checked))
+        return cls(fitting.fit(Given.read(labels, train, unlabelled, checked.task), checked))
 
     @classmethod
     def load(cls, folder: str | Path) -> Self:
@@ -63,6 +60,10 @@ class Classifier:
             fitted.write(self._state, draft)
 
     @property
+    def task(self) -> str:
+        return self._state.task
+
+    @property
     def labels(self) -> list[str]:
         return [label.name for label in self._state.labels]
 
@@ -73,7 +74,7 @@ class Classifier:
 
     @property
     def threshold(self) -> float:
-        """A text whose `in_scope` is below this is abstained on."""
+        """A text whose `in_scope` is below this is abstained on. A tag is on from this score up."""
         return self._state.threshold
 
     @threshold.setter
@@ -85,55 +86,48 @@ class Classifier:
         return describe(self._state)
 
     def predict(self, text: str) -> Prediction:
+        """For the task `entity`, it finds the names in the text and types each."""
         if not isinstance(text, str):
             raise UserError("`predict` takes one text. For several, use `predict_many`.")
-        return self._predict([clean_text(text)])[0]
+        return next(self.predict_many([text]))
 
     def predict_many(self, texts: Rows) -> Iterator[Prediction]:
         """A prediction for each row of a file or an iterable, in order, as they are read."""
-        # One character more than the models read, so that they can tell that a text was cut.
-        rest, size = (text[: CHARS_READ + 1] for text in read_texts(texts)), _FIRST_WINDOW
+        rest: Iterator[Any]
+        if self.task == "entity":
+            rest = map(passage_of, text_rows(texts))
+        else:  # one character more than the models read, so that they can tell that it was cut
+            rest = (text[: CHARS_READ + 1] for text in read_texts(texts))
+        answer = answers.for_passages if self.task == "entity" else answers.for_texts
+        size = _FIRST_WINDOW
         while window := list(islice(rest, size)):
-            yield from self._predict(window)
+            self._check_models()
+            yield from answer(self._state, window)
             size = _WINDOW
 
-    def evaluate(self, examples: Rows, out_of_scope: Rows | None = None) -> Evaluation:
-        """Measure on labelled texts, and on texts that belong to no label if there are any."""
-        return Trial.read(examples, out_of_scope).run(self.labels, self.predict_many)
-
-    @torch.no_grad()
-    def _predict(self, texts: Sequence[str]) -> list[Prediction]:
+    def type_mentions(self, text: str, spans: Sequence[Span]) -> list[Prediction]:
+        """A type for each (start, end) of a text. They go through the model together."""
+        if self.task != "entity":
+            raise UserError(f"This classifier's task is {self.task}, so it types no mentions.")
+        for row in text_rows((text, *span) for span in spans):
+            passage_of(row)
         self._check_models()
-        state, names = self._state, self.labels
-        distinct = list(dict.fromkeys(texts))
-        reading = Reading(distinct, state.models)
-        logits = run(state.stages, reading, len(names) + len(state.augmented))
-        blank = torch.tensor([not text for text in distinct])
-        scores, in_scope = state.scope(reading.embeddings(), logits, blank)
-        # By logit, since far out of scope the scores themselves are too level to rank.
-        order = logits[:, : len(names)].argsort(dim=1, descending=True, stable=True)
-        rows = zip(
-            order.tolist(),
-            scores.gather(1, order).tolist(),
-            in_scope.tolist(),
-            reading.truncated.tolist(),
-            strict=True,
-        )
-        answers = {}
-        for text, (places, values, chance, cut) in zip(distinct, rows, strict=True):
-            ranked = {names[place]: value for place, value in zip(places, values, strict=True)}
-            answers[text] = Prediction(
-                names[places[0]], chance < state.threshold, ranked, chance, cut
-            )
-        return [answers[text] for text in texts]
+        return list(answers.for_mentions(self._state, [(text, spans)]))
+
+    def evaluate(
+        self, examples: Rows, out_of_scope: Rows | None = None
+    ) -> Evaluation | TagEvaluation:
+        """Measure on labelled texts, and on texts that belong to no label if there are any."""
+        return Trial.read(self.task, examples, out_of_scope).run(self.labels, self.predict_many)
 
     def _check_models(self) -> None:
         if self._models_checked:
             return
-        now, then = fitting.probe(self._state.models), self._state.probe
+        models = self._state.models
+        now, then = fitting.probe(models), self._state.probe
         if now.shape != then.shape or now @ then < _SAME_MODEL:
             raise UserError(
-                f"The encoder ({', '.join(self._state.models.encoders)}) has changed since this "
-                "classifier was fitted. Fit it again."
+                f"The encoder ({', '.join(models.encoders) or models.masked_lm}) has changed since "
+                "this classifier was fitted. Fit it again."
             )
         self._models_checked = True

@@ -10,7 +10,7 @@ from kechat.classify.stages import Entailment, Verbalizer
 def describe(fitted: Fitted) -> dict[str, Any]:
     verbalizers = [stage for stage in fitted.stages if isinstance(stage, Verbalizer)]
     models = list(fitted.models.encoders)
-    if verbalizers:
+    if verbalizers or not models:
         models.append(fitted.models.masked_lm)
     if any(isinstance(stage, Entailment) for stage in fitted.stages):
         models.append(fitted.models.nli_model)
@@ -33,11 +33,15 @@ def describe(fitted: Fitted) -> dict[str, Any]:
 
 
 def _mean_weights(verbalizers: list[Verbalizer], columns: int) -> list[dict[str, float]]:
-    """Each label's words, heaviest first, with their weight averaged over the templates."""
+    """Each label's words, heaviest first, with their share of its weight over all templates."""
     weights: list[dict[str, float]] = [{} for _ in range(columns)]
     for each in verbalizers:
         for word, owner, weight in zip(
             each.words, each.owners.tolist(), each.weights.tolist(), strict=True
         ):
-            weights[owner][word] = weights[owner].get(word, 0) + weight / len(verbalizers)
-    return [dict(sorted(words.items(), key=lambda item: -item[1])) for words in weights]
+            weights[owner][word] = weights[owner].get(word, 0) + weight
+    return [
+        {word: weight / total for word, weight in sorted(words.items(), key=lambda item: -item[1])}
+        for words in weights
+        for total in [sum(words.values())]
+    ]

@@ -1,26 +1,25 @@
 """Measuring a classifier: accuracy, macro-F1, calibration, abstention and what it confuses."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
 from itertools import islice
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from kechat.classify.names import spelling_key
 from kechat.classify.prediction import Prediction
-from kechat.corpus.labelled import Example, Rows, example_rows, read_texts
+from kechat.corpus.labelled import Example
 from kechat.errors import UserError
-from kechat.progress import log, progress_bar
+from kechat.progress import log
 
-MAX_ROWS = 1_000_000
+_EXAMPLE_CHARS = 100
 _PAIRS_KEPT = 10
 _TEXTS_KEPT = 3
 _BINS = 10
 
-Predict = Callable[[Iterable[str]], Iterator[Prediction]]
+Table = tuple[list[str], Sequence[Sequence[object]]]  # a header, and rows
 
 
 @dataclass(frozen=True)
@@ -29,6 +28,11 @@ class LabelResult:
     precision: float
     recall: float
     f1: float
+
+    @classmethod
+    def of(cls, true: int, predicted: int, right: int) -> "LabelResult":
+        f1 = 2 * right / max(1, true + predicted)
+        return cls(true, right / max(1, predicted), right / max(1, true), f1)
 
 
 @dataclass(frozen=True)
@@ -83,47 +87,23 @@ class Evaluation:
             rows.append(("Out of scope: AUROC", f"{outside.auroc:.3f}"))
         return rows
 
-
-@dataclass(frozen=True)
-class Trial:
-    """The texts to measure on, read and checked before any model loads."""
-
-    examples: list[Example]
-    outside: list[str]
+    def worst(self) -> Table:
+        rows = [(c.label, c.predicted, c.count, shortened(c.examples[0])) for c in self.confused]
+        return ["Label", "Taken for", "Texts", "For example"], rows
 
     @classmethod
-    def read(cls, examples: Rows, out_of_scope: Rows | None = None) -> "Trial":
-        labelled = _all((example for _, example in example_rows(examples)), examples)
-        outside = [] if out_of_scope is None else _all(read_texts(out_of_scope), out_of_scope)
-        return cls(labelled, outside)
-
-    def run(self, labels: Sequence[str], predict: Predict) -> Evaluation:
-        spellings = {spelling_key(name): name for name in labels} | {name: name for name in labels}
-        gold = [
-            spellings.get(example.label)
-            or spellings.get(spelling_key(example.label), example.label)
-            for example in self.examples
-        ]
-        unknown = sorted(set(gold) - set(labels))
-        if len(unknown) == len(set(gold)):
-            raise UserError(
-                f"None of the texts has one of this classifier's labels: found '{unknown[0]}', "
-                f"and expected one such as '{labels[0]}'."
-            )
-        if unknown:
-            shown = ", ".join(unknown[:5]) + (", …" if len(unknown) > 5 else "")
-            log.warning("Texts count as wrong where the classifier lacks their label: %s", shown)
-
-        texts = [example.text for example in self.examples]
+    def of(
+        cls, examples: Sequence[Example], labels: Sequence[str], answers: Iterable[Prediction]
+    ) -> "Evaluation":
+        """Answers past those for the examples are for texts that belong to no label."""
+        spelled, unknown = respelled([example.label for example in examples], labels)
+        gold, count = [spelled[example.label] for example in examples], len(examples)
         guesses, rows = [], []
-        with progress_bar("Classifying", len(texts) + len(self.outside)) as advance:
-            for answer in predict([*texts, *self.outside]):
-                guesses.append(answer.label)
-                rows.append((answer.score, answer.in_scope, answer.abstained, answer.truncated))
-                advance()
-        count = len(texts)
+        for answer in answers:
+            guesses.append(answer.label)
+            rows.append((answer.score, answer.in_scope, answer.abstained, answer.truncated))
         score, in_scope, abstained, truncated = np.array(rows).T
-        guesses = guesses[:count]
+        guesses, texts = guesses[:count], map(_shown, examples)
         right = np.array([a == b for a, b in zip(gold, guesses, strict=True)])
         answered = right[abstained[:count] == 0]
         pairs = Counter(zip(gold, guesses, strict=True))
@@ -131,7 +111,7 @@ class Trial:
         matrix: dict[str, dict[str, int]] = {name: {} for name in results}
         for (label, guess), times in sorted(pairs.items()):
             matrix[label][guess] = times
-        return Evaluation(
+        return cls(
             texts=count,
             accuracy=float(right.mean()),
             macro_f1=float(np.mean([result.f1 for result in results.values()])),
@@ -139,7 +119,7 @@ class Trial:
             abstained=float(abstained[:count].mean()),
             accuracy_when_answered=float(answered.mean()) if len(answered) else None,
             truncated=float(truncated[:count].mean()),
-            out_of_scope=_out_of_scope(in_scope, abstained, count) if self.outside else None,
+            out_of_scope=_out_of_scope(in_scope, abstained, count) if len(rows) > count else None,
             unknown_labels=unknown,
             labels=results,
             confused=_most_confused(pairs, list(zip(gold, guesses, texts, strict=True))),
@@ -147,14 +127,29 @@ class Trial:
         )
 
 
-def _all(items: Iterable[Any], source: Rows) -> list[Any]:
-    found = list(islice(items, MAX_ROWS + 1))
-    where = source if isinstance(source, str | Path) else "the list"
-    if not found:
-        raise UserError(f"Found no texts in {where}.")
-    if len(found) > MAX_ROWS:
-        raise UserError(f"{where} has more than {MAX_ROWS:,} rows. Measure on a sample of them.")
-    return found
+def respelled(found: Sequence[str], labels: Sequence[str]) -> tuple[dict[str, str], list[str]]:
+    """The classifier's spelling of each label that was `found`, and those that it lacks."""
+    spellings = {spelling_key(name): name for name in labels} | {name: name for name in labels}
+    spelled = {n: spellings.get(n) or spellings.get(spelling_key(n), n) for n in set(found)}
+    unknown = sorted(set(spelled.values()) - set(labels))
+    if unknown and len(unknown) == len(spelled):
+        raise UserError(
+            f"None of the texts has one of this classifier's labels: found '{unknown[0]}', "
+            f"and expected one such as '{labels[0]}'."
+        )
+    if unknown:
+        shown = ", ".join(unknown[:5]) + (", …" if len(unknown) > 5 else "")
+        log.warning("Texts count as wrong where the classifier lacks their label: %s", shown)
+    return spelled, unknown
+
+
+def shortened(text: str) -> str:
+    line = " ".join(text.split())
+    return line if len(line) <= _EXAMPLE_CHARS else f"{line[:_EXAMPLE_CHARS]}…"
+
+
+def _shown(example: Example) -> str:
+    return f"{example.text[slice(*example.span)]}: {example.text}" if example.span else example.text
 
 
 def label_results(pairs: Counter[tuple[str, str]]) -> dict[str, LabelResult]:
@@ -164,15 +159,8 @@ def label_results(pairs: Counter[tuple[str, str]]) -> dict[str, LabelResult]:
     for (label, guess), times in pairs.items():
         true[label] += times
         predicted[guess] += times
-    return {
-        name: LabelResult(
-            texts=true[name],
-            precision=pairs[name, name] / max(1, predicted[name]),
-            recall=pairs[name, name] / max(1, true[name]),
-            f1=2 * pairs[name, name] / (true[name] + predicted[name]),
-        )
-        for name in sorted(true | predicted)
-    }
+    names = sorted(true | predicted)
+    return {n: LabelResult.of(true[n], predicted[n], pairs[n, n]) for n in names}
 
 
 def calibration_error(scores: np.ndarray, right: np.ndarray) -> float:

@@ -9,14 +9,18 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from kechat.classify.calibration import Method, calibrated
+from kechat.classify.cloze import masked_lm
+from kechat.classify.entities.fitting import fit_entities
 from kechat.classify.fitted import Fitted
 from kechat.classify.given import Given
-from kechat.classify.material import Material
+from kechat.classify.material import Fit, Material
 from kechat.classify.methods.auto import fit_auto
 from kechat.classify.methods.clustering import fit_ulr
 from kechat.classify.methods.prompting import fit_kpt
 from kechat.classify.reading import Models, Reading
 from kechat.classify.settings import Settings
+from kechat.classify.stages import Verbalizer
+from kechat.classify.tags.fitting import fit_tags
 from kechat.classify.tuning import tune, wants_tuning
 from kechat.errors import UserError
 from kechat.progress import log
@@ -44,33 +48,51 @@ def fit(given: Given, settings: Settings) -> Fitted:
         _lasting(settings.masked_lm),
         _lasting(settings.nli_model),
     )
-    material = Material.of(given, settings, models)
-    method = _METHODS[settings.method]
-    # Calibration stays with the frozen encoder, to which held-out examples are new.
-    result = method(
-        replace(material, adapter=tune(material)) if wants_tuning(material) else material
-    )
-    if cut := int(material.examples.truncated.sum()):
-        log.warning("%d examples are longer than the models read. Their ends were cut.", cut)
-    if settings.method != "auto":  # the other encoders only judged the unlabelled texts
-        models = replace(models, encoders=models.encoders[:1])
+    # Prediction may need fewer encoders than the fit, where they also choose words and texts.
+    needed = {"auto": None, "plet": 0, "lp-mtc": 0}.get(settings.method, 1)
+    if settings.task == "tags" and settings.method == "auto":
+        needed = 1
+    kept = replace(models, encoders=models.encoders[:needed])
+    threshold, scope, augmented = settings.threshold, None, sorted(set(settings.augment))
+    if settings.task == "tags":
+        result, threshold = fit_tags(given, settings, models)
+    elif settings.task == "entity":
+        result = fit_entities(given, settings, models)
+        first = result.stages[0]
+        if isinstance(first, Verbalizer) and first.owners.max() == len(given.labels):
+            augmented = ["none of the types"]
+    else:
+        material, method = Material.of(given, settings, models), _METHODS[settings.method]
+        result = _fit_one_label(material, method)
+        # Calibration stays with the frozen encoder, to which held-out examples are new.
+        scope = calibrated(method, material, _background(kept))
     counts = Counter(example.label for example in given.examples)
     return Fitted(
         task=settings.task,
         method=settings.method,
         notes=list(dict.fromkeys(result.notes)),
-        threshold=settings.threshold,
+        threshold=threshold,
         labels=list(given.labels),
         example_counts=[counts[label.name] for label in given.labels],
-        augmented=[label.name for label in material.labels[material.real_labels :]],
-        models=models,
-        probe=probe(models),
-        stages=list(result.stages),
-        scope=calibrated(method, material, _background(models)),
+        augmented=augmented,
+        models=kept,
+        probe=probe(kept),
+        stages=result.stages,
+        scope=scope,
     )
 
 
+def _fit_one_label(material: Material, method: Method) -> Fit:
+    tuned = replace(material, adapter=tune(material)) if wants_tuning(material) else material
+    result = method(tuned)
+    if cut := int(material.examples.truncated.sum()):
+        log.warning("%d examples are longer than the models read. Their ends were cut.", cut)
+    return result
+
+
 def probe(models: Models) -> Tensor:
+    if not models.encoders:
+        return F.normalize(masked_lm(models.masked_lm).vectors([PROBE]))[0].cpu()
     return F.normalize(torch.cat(Reading([PROBE], models).views(), dim=1))[0]
 
 

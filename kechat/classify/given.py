@@ -2,12 +2,13 @@
 
 import random
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from kechat.classify.names import phrases, spelling_key
-from kechat.corpus.labelled import Example, Label, Rows, example_rows, label_rows, read_texts
+from kechat.corpus import labelled
+from kechat.corpus.labelled import Example, Label, Passage, Rows
 from kechat.corpus.rows import Row
 from kechat.errors import UserError, did_you_mean
 from kechat.progress import log
@@ -23,26 +24,30 @@ class Given:
     """Everything is sorted, so that the order of the user's rows cannot change a fit."""
 
     labels: tuple[Label, ...]
-    examples: tuple[Example, ...]
-    unlabelled: tuple[str, ...]
+    examples: tuple[Example, ...]  # for tags, one for each tag of a text, or one labelled ""
+    unlabelled: tuple[Passage, ...]
 
     @classmethod
-    def read(cls, labels: Rows | None, train: Rows | None, unlabelled: Rows | None) -> "Given":
+    def read(
+        cls, labels: Rows | None, train: Rows | None, unlabelled: Rows | None, task: str = "intent"
+    ) -> "Given":
         if labels is None and train is None:
             raise UserError("Give the labels (--labels FILE), examples (--train FILE) or both.")
         if labels is None and isinstance(train, Mapping):
             labels = list(train)
         listed = [] if labels is None else _read_labels(labels)
-        examples = [] if train is None else _read_examples(train, listed)
-        found = listed or [Label(name) for name in {example.label for example in examples}]
-        if len(found) < 2:
-            where = _name(train if labels is None else labels, "the labels")
+        examples = [] if train is None else _read_examples(train, listed, task)
+        found = listed or [Label(name) for name in {example.label for example in examples} - {""}]
+        where = _name(train if labels is None else labels, "the labels")
+        if not found and task == "tags":
+            raise UserError(f"Found no tags in {where}.")
+        if len(found) < 2 and task != "tags":
             raise UserError(f"A classifier needs two labels or more, and {where} has {len(found)}.")
         _require_distinct(found, {example.label for example in examples})
         return cls(
             tuple(sorted(found, key=lambda label: label.name)),
-            tuple(sorted(set(examples), key=lambda example: (example.label, example.text))),
-            () if unlabelled is None else _read_unlabelled(unlabelled),
+            tuple(sorted(set(examples), key=lambda each: (each.label, each.text, each.span))),
+            () if unlabelled is None else _read_unlabelled(unlabelled, task),
         )
 
 
@@ -59,7 +64,7 @@ def _require_room(row: Row, name: str, labels: int) -> None:
 
 def _read_labels(source: Rows) -> list[Label]:
     labels: dict[str, Label] = {}
-    for row, label in label_rows(source):
+    for row, label in labelled.label_rows(source):
         if labels.setdefault(label.name, label) != label:
             raise row.error(f"the label '{label.name}' is listed twice. Keep one of its rows.")
         _require_room(row, label.name, len(labels))
@@ -68,13 +73,20 @@ def _read_labels(source: Rows) -> list[Label]:
     return list(labels.values())
 
 
-def _read_examples(source: Rows, listed: Sequence[Label]) -> list[Example]:
+def _example_rows(source: Rows, task: str) -> Iterator[tuple[Row, Example]]:
+    if task == "tags":
+        rows = labelled.tagged_rows(source)
+        return ((row, Example(each.text, tag)) for row, each in rows for tag in each.labels or [""])
+    return labelled.mention_rows(source) if task == "entity" else labelled.example_rows(source)
+
+
+def _read_examples(source: Rows, listed: Sequence[Label], task: str) -> list[Example]:
     """A label that differs from another only in case or spacing takes that one's spelling."""
-    names = {label.name for label in listed}
+    names = {label.name for label in listed} | {""}
     spellings = {spelling_key(name): name for name in sorted(names)}
     counts: Counter[str] = Counter()
     examples = []
-    for row, example in example_rows(source):
+    for row, example in _example_rows(source, task):
         if listed and spelling_key(example.label) not in spellings:
             hint = did_you_mean(example.label, names) or " Add it to them, or remove the row."
             raise row.error(f"'{example.label}' is not one of the labels.{hint}")
@@ -91,7 +103,7 @@ def _read_examples(source: Rows, listed: Sequence[Label]) -> list[Example]:
         if usual != name:
             log.warning("Reading the label '%s' as '%s'.", name, usual)
         respelled[name] = usual
-    return [Example(example.text, respelled[example.label]) for example in examples]
+    return [replace(example, label=respelled[example.label]) for example in examples]
 
 
 def _require_distinct(labels: Iterable[Label], with_examples: set[str]) -> None:
@@ -108,12 +120,16 @@ def _require_distinct(labels: Iterable[Label], with_examples: set[str]) -> None:
                 )
 
 
-def _read_unlabelled(source: Rows) -> tuple[str, ...]:
+def _read_unlabelled(source: Rows, task: str) -> tuple[Passage, ...]:
     """The distinct texts, or an even sample of a long file, in one pass."""
     chance = random.Random(0)
-    sample: list[str] = []
+    sample: list[Passage] = []
+    if task == "entity":
+        texts: Iterable[Passage] = map(labelled.passage_of, labelled.text_rows(source))
+    else:
+        texts = map(Passage, labelled.read_texts(source))
     count = 0
-    for count, text in enumerate(filter(None, read_texts(source)), 1):
+    for count, text in enumerate((passage for passage in texts if passage.text), 1):
         if count <= MAX_UNLABELLED:
             sample.append(text)
         elif (place := chance.randrange(count)) < MAX_UNLABELLED:
@@ -123,6 +139,6 @@ def _read_unlabelled(source: Rows) -> tuple[str, ...]:
     if not sample and isinstance(source, str | Path):
         raise UserError(f"Found no texts in {source}.")
     # Shuffled from a fixed order, so that any first part of them is a fair sample too.
-    distinct = sorted(set(sample))
+    distinct = sorted(set(sample), key=lambda passage: (passage.text, passage.span or ()))
     random.Random(0).shuffle(distinct)
     return tuple(distinct)

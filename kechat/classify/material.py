@@ -43,7 +43,7 @@ class Material:
             torch.tensor([place for _, place in said]),
             Reading([example.text for example in given.examples], models, "Reading examples"),
             torch.tensor([places[example.label] for example in given.examples], dtype=torch.long),
-            given.unlabelled,
+            tuple(passage.text for passage in given.unlabelled),
         )
 
     @property

@@ -8,14 +8,16 @@ from typing import Any
 import torch
 from safetensors import SafetensorError
 from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
 
-from kechat.classify.packed_linear import best_precision, pack
+from kechat.classify.packed_linear import best_precision, pack, to_bf16
 from kechat.errors import UserError
-from kechat.models.hardware import best_device
+from kechat.models.hardware import best_device, has_fast_bf16
 from kechat.progress import progress_bar
 
 MAX_TOKENS = 256
 CHARS_READ = 40 * MAX_TOKENS  # spares the tokenizer a whole book
+PAD = -1
 _BATCH_TOKENS = 1024
 
 
@@ -41,18 +43,23 @@ def opening(name: str, role: str) -> Iterator[None]:
 class Network:
     """A frozen transformer and its tokenizer."""
 
-    def __init__(self, model: Any, tokenizer: Any) -> None:
-        self.model, self.tokenizer = model.eval(), tokenizer
+    def __init__(self, model: Any, tokenizer: Any, *, training: bool = False) -> None:
+        """Gradients pass only through a network that is opened for `training`."""
+        self.model, self.tokenizer = model.eval().requires_grad_(False), tokenizer
         self.device = best_device()
-        pack(model.to(self.device), best_precision(self.device))
+        model.to(self.device)
+        if not training:
+            pack(model, best_precision(self.device))
+        elif has_fast_bf16(self.device):
+            to_bf16(model)
         self._control = set(tokenizer.all_special_ids) - {tokenizer.unk_token_id}
         frame = tokenizer("a", return_special_tokens_mask=True)
         inner = [place for place, added in enumerate(frame["special_tokens_mask"]) if not added]
-        self._start, self._end = frame["input_ids"][: inner[0]], frame["input_ids"][inner[-1] + 1 :]
+        self.start, self.end = frame["input_ids"][: inner[0]], frame["input_ids"][inner[-1] + 1 :]
         # RoBERTa's first two positions are never used.
-        positions = getattr(model.config, "max_position_embeddings", MAX_TOKENS + 2) - 2
-        self.limit = min(MAX_TOKENS, tokenizer.model_max_length, positions)
-        self.room = self.limit - len(self._start) - len(self._end)
+        self.positions = getattr(model.config, "max_position_embeddings", MAX_TOKENS + 2) - 2
+        self.limit = min(MAX_TOKENS, tokenizer.model_max_length, self.positions)
+        self.room = self.limit - len(self.start) - len(self.end)
 
     def plain(self, texts: Sequence[str]) -> list[list[int]]:
         """Ids for users' texts. Whatever they spell, none is a control token."""
@@ -69,7 +76,10 @@ class Network:
         return [ids[:room] for ids in encoded], torch.tensor(cut, dtype=torch.bool)
 
     def framed(self, ids: Sequence[int]) -> list[int]:
-        return [*self._start, *ids, *self._end]
+        return [*self.start, *ids, *self.end]
+
+    def padded(self, rows: Sequence[Any]) -> Tensor:
+        return pad_sequence([torch.tensor(row) for row in rows], True, PAD).to(self.device)
 
     @torch.no_grad()
     def run(self, rows: Sequence[Any], read: Callable[[Tensor], Tensor], title: str) -> Tensor:

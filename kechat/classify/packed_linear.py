@@ -86,5 +86,10 @@ def pack(model: nn.Module, precision: Precision) -> None:
                 packed.weight = nn.Parameter(torch.empty(0), requires_grad=False)
                 setattr(parent, name, packed)
     if precision == "bf16":
-        for parameter in model.parameters():  # buffers, such as rotary frequencies, keep fp32
-            parameter.data = parameter.data.bfloat16()
+        to_bf16(model)
+
+
+def to_bf16(model: nn.Module) -> None:
+    """Buffers, such as rotary frequencies, keep fp32."""
+    for parameter in model.parameters():
+        parameter.data = parameter.data.bfloat16()

@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from kechat.classify.evaluation import Evaluation
+from kechat.classify.tags.evaluation import TagEvaluation
 from kechat.evaluation.page import Page
 
 _MOST_AS_TABLE = 12
@@ -14,13 +15,31 @@ _MOST_DRAWN = 150
 _NAME_CHARS = 40
 
 
-def write_report(result: Evaluation, title: str, path: str | Path) -> None:
+def write_report(result: Evaluation | TagEvaluation, title: str, path: str | Path) -> None:
     page = Page(title)
     page.table(["Measure", "Value"], result.figures())
+    worst_first = sorted(result.labels, key=lambda name: result.labels[name].f1)
+    if isinstance(result, Evaluation):
+        _add_confusions(page, result, worst_first)
+    elif result.mistakes:
+        page.heading("Most mistaken")
+        page.table(*result.worst())
+    page.heading("Labels, worst first")
+    page.table(
+        ["Label", "Texts", "Precision", "Recall", "F1"],
+        [
+            (name, each.texts, *(f"{x:.1%}" for x in (each.precision, each.recall, each.f1)))
+            for name in worst_first
+            for each in [result.labels[name]]
+        ],
+    )
+    page.save(path)
+
+
+def _add_confusions(page: Page, result: Evaluation, worst_first: list[str]) -> None:
     page.paragraph("Accuracy and F1 count the best label, abstained or not.")
 
     page.heading("Confusion matrix")
-    worst_first = sorted(result.labels, key=lambda name: result.labels[name].f1)
     names = sorted(worst_first[:_MOST_DRAWN])
     if len(names) < len(worst_first):
         page.paragraph(f"The {len(names)} labels with the lowest F1, of {len(worst_first)}.")
@@ -40,16 +59,6 @@ def write_report(result: Evaluation, title: str, path: str | Path) -> None:
             ["Label", "Taken for", "Texts", "Examples"],
             [(c.label, c.predicted, c.count, "\n\n".join(c.examples)) for c in result.confused],
         )
-    page.heading("Labels, worst first")
-    page.table(
-        ["Label", "Texts", "Precision", "Recall", "F1"],
-        [
-            (name, each.texts, *(f"{x:.1%}" for x in (each.precision, each.recall, each.f1)))
-            for name in worst_first
-            for each in [result.labels[name]]
-        ],
-    )
-    page.save(path)
 
 
 def _heat_map(names: list[str], shares: np.ndarray) -> Figure:

@@ -7,7 +7,7 @@ so a change in what a stage computes is a new kind of stage.
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Literal, Protocol
 
 import torch
 import torch.nn.functional as F
@@ -16,6 +16,10 @@ from torch import Tensor
 from kechat.classify import kpt, ridge, ulr
 from kechat.classify.adapter import Adapter
 from kechat.classify.reading import Reading
+
+
+class Stage(Protocol):
+    def __call__(self, reading: Reading, logits: Tensor) -> Tensor: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,10 +52,12 @@ class KernelHead:
     scale: float
 
     def __call__(self, reading: Reading, logits: Tensor) -> Tensor:
-        points = ridge.blend(reading.views(self.adapter), self.centre, self.view_weights)
-        points = ridge.damp(points, self.nuisance)
+        return logits + self.scores(reading.views(self.adapter))
+
+    def scores(self, views: Sequence[Tensor]) -> Tensor:
+        points = ridge.damp(ridge.blend(views, self.centre, self.view_weights), self.nuisance)
         correction = ridge.kernel(points, self.support, self.width) @ self.coefficients
-        return logits + self.scale * (points @ self.targets.T + correction + self.offsets)
+        return self.scale * (points @ self.targets.T + correction + self.offsets)
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,24 +69,29 @@ class Verbalizer:
     pieces: list[list[int]]  # each word's token ids
     owners: Tensor  # [words]
     log_prior: Tensor  # [words]
-    weights: Tensor  # [words]; those of a label sum to 1
+    weights: Tensor  # [words]
     average: Literal["probability", "log_probability"]
     scale: float
+    adapter: Adapter | None = None  # the masked LM's, if it was tuned
 
     @cached_property
-    def _layout(self) -> tuple[list[int], Tensor]:
+    def layout(self) -> tuple[list[int], Tensor]:
+        """All the words' tokens, and how many each word has."""
         tokens = [token for word in self.pieces for token in word]
         return tokens, torch.tensor([len(word) for word in self.pieces])
 
     def log_probs(self, reading: Reading) -> Tensor:
         """Each word's, before calibration [texts, words]."""
-        tokens, lengths = self._layout
-        return kpt.word_log_probs(reading.fills(self.template, tokens), lengths)
+        tokens, lengths = self.layout
+        return kpt.word_log_probs(reading.fills(self.template, tokens, self.adapter), lengths)
 
     def __call__(self, reading: Reading, logits: Tensor) -> Tensor:
-        logp = kpt.calibrate(self.log_probs(reading), self.log_prior)
+        return logits + self.scores(self.log_probs(reading))
+
+    def scores(self, log_probs: Tensor) -> Tensor:
+        logp = kpt.calibrate(log_probs, self.log_prior)
         mean = kpt.mean_probability if self.average == "probability" else kpt.mean_log_probability
-        return logits + self.scale * mean(logp, self.owners, self.weights)
+        return self.scale * mean(logp, self.owners, self.weights)
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,16 +134,6 @@ class Clusters:
         return redecide(logits, self.columns, self.scale * points @ self.centroids.T + prior)
 
 
-Stage = Similarity | KernelHead | Verbalizer | Entailment | Centroids | Clusters
-
-KINDS: dict[str, type[Stage]] = {
-    "similarity": Similarity,
-    "kernel_head": KernelHead,
-    "verbalizer": Verbalizer,
-    "entailment": Entailment,
-    "centroids": Centroids,
-    "clusters": Clusters,
-}
 DISTANCES = {
     "cosine": ulr.cosine_distances,
     "l2": ulr.squared_distances,

@@ -1,27 +1,17 @@
 """Brief contrastive tuning: each example moves toward its label's mean and away from the rest."""
 
-import random
-from collections.abc import Sequence
-from functools import partial
-from typing import Any
-
 import torch
 import torch.nn.functional as F
-from torch import Tensor, nn
-from torch.nn.utils.rnn import pad_sequence
+from torch import Tensor
 
-from kechat.classify.adapter import Adapter
-from kechat.classify.encoder import open_encoder, sentence_encoder
+from kechat.classify.adapter import Adapter, Lora
+from kechat.classify.descent import descend, schedule
+from kechat.classify.encoder import SentenceEncoder
 from kechat.classify.material import Material
-from kechat.models.hardware import has_fast_bf16
-from kechat.progress import progress_bar
 
 _LEAST_LABELS, _LEAST_EXAMPLES = 20, 3
-_RANK = 16
 _LEARNING_RATE = 1e-3
 _SHARPNESS = 15.0
-_EPOCHS = 3
-_BATCH = 32
 _TOKENS_A_TEXT = 64
 _TOKENS_IN_ALL = 60_000  # bounds the time, however many examples there are
 
@@ -46,70 +36,22 @@ def contrastive_loss(points: Tensor, rows: Tensor, bank: Tensor, owners: Tensor)
     return F.cross_entropy(_SHARPNESS * cosines, gold)
 
 
-def schedule(lengths: Sequence[int], rows: Sequence[int]) -> list[list[int]]:
-    """Batches of rows of like length, for some epochs or until the tokens are spent."""
-    chance = random.Random(0)
-    batches: list[list[int]] = []
-    spent = 0
-    for _ in range(_EPOCHS):
-        order = sorted(rows, key=lambda row: lengths[row] + 3 * chance.random())
-        epoch = [order[start : start + _BATCH] for start in range(0, len(order), _BATCH)]
-        chance.shuffle(epoch)
-        for batch in epoch:
-            spent += sum(lengths[row] for row in batch)
-            if spent > _TOKENS_IN_ALL:
-                return batches
-            batches.append(batch)
-    return batches
-
-
-@torch.enable_grad()
 def tune(material: Material) -> Adapter:
-    name = material.phrases.models.encoders[0]
-    frozen, parts = sentence_encoder(name), (material.phrases, material.examples)
-    ids, _ = frozen.tokens([text for part in parts for text in part.texts], _TOKENS_A_TEXT)
+    parts = material.phrases, material.examples
     bank = F.normalize(torch.cat([part.embeddings() for part in parts]))
     owners = torch.cat([material.phrase_owners, material.gold])
+    encoder = SentenceEncoder(material.phrases.models.encoders[0], training=True)
+    ids, _ = encoder.tokens([text for part in parts for text in part.texts], _TOKENS_A_TEXT)
     accompanied = (owners.bincount()[owners] > 1).nonzero().flatten().tolist()
-    batches = schedule([len(row) for row in ids], accompanied)
+    lengths = [len(row) for row in ids]
+    batches = schedule(lengths, accompanied, size=32, epochs=3, most_tokens=_TOKENS_IN_ALL)
 
-    device = frozen.device
-    dtype = torch.bfloat16 if has_fast_bf16(device) else torch.float32
-    modules = open_encoder(name).requires_grad_(False).to(device, dtype)
-    layers = _attach(modules.transformers_model)
-    optimizer = torch.optim.Adam([p for pair in layers.values() for p in pair], _LEARNING_RATE)
-    with progress_bar("Tuning the encoder", len(batches)) as advance:
-        for batch in batches:
-            rows = [torch.tensor(ids[row], device=device) for row in batch]
-            features = {
-                "input_ids": pad_sequence(rows, True, frozen.tokenizer.pad_token_id or 0),
-                "attention_mask": pad_sequence([torch.ones_like(row) for row in rows], True),
-            }
-            points = F.normalize(modules(features)["sentence_embedding"].float()).cpu()
-            contrastive_loss(points, torch.tensor(batch), bank, owners).backward()
-            optimizer.step()
-            optimizer.zero_grad()
-            bank[batch] = points.detach()
-            advance()
-    down, up = (
-        torch.cat(side, dim=1).detach().cpu() for side in zip(*layers.values(), strict=True)
-    )
-    return Adapter(list(layers), down, up)
+    def loss(batch: list[int]) -> Tensor:
+        points = F.normalize(encoder.states(encoder.padded([ids[row] for row in batch]))[0]).cpu()
+        value = contrastive_loss(points, torch.tensor(batch), bank, owners)
+        bank[batch] = points.detach()
+        return value
 
-
-def _attach(model: Any) -> dict[str, tuple[Tensor, Tensor]]:
-    """Give each linear layer of the transformer's blocks a trainable `down` and `up`."""
-
-    def add_change(down: Tensor, up: Tensor, _: nn.Module, args: Any, output: Tensor) -> Tensor:
-        return output + args[0] @ down.to(output.dtype).T @ up.to(output.dtype)
-
-    generator = torch.Generator().manual_seed(0)
-    layers = {}
-    for name, layer in model.named_modules():
-        if isinstance(layer, nn.Linear) and not name.startswith("pooler"):
-            down = torch.randn(_RANK, layer.in_features, generator=generator)
-            pair = down / (3 * layer.in_features) ** 0.5, torch.zeros(_RANK, layer.out_features)
-            down, up = (factor.to(model.device).requires_grad_() for factor in pair)
-            layer.register_forward_hook(partial(add_change, down, up))
-            layers[name] = down, up
-    return layers
+    lora = Lora(encoder.model)
+    descend([(lora.parameters, _LEARNING_RATE)], batches, loss, "Tuning the encoder", steady=True)
+    return lora.adapter()

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from kechat.classify.prediction import Prediction
 from kechat.cli.console import JsonFlag, say, say_json, say_table
 from kechat.errors import UserError
 
@@ -16,7 +15,7 @@ if TYPE_CHECKING:
     from kechat.classify.classifier import Classifier
 
 app = typer.Typer(
-    help="Intents, topics and sentiment from label names or a few examples.",
+    help="Intents, topics, sentiment, entity types and tags, from label names or a few examples.",
     no_args_is_help=True,
     rich_markup_mode=None,
 )
@@ -25,10 +24,9 @@ Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A folder that `fit`
 Threshold = Annotated[
     float | None,
     typer.Option(
-        min=0, max=1, help="Abstain when `in_scope` is below this, 0.5 unless fitted otherwise."
+        min=0, max=1, help="Abstain when `in_scope` is below this. A tag is on from this score up."
     ),
 ]
-_EXAMPLE_CHARS = 100
 
 
 def _option(metavar: str, text: str, *names: str) -> typer.models.OptionInfo:
@@ -39,33 +37,42 @@ def _option(metavar: str, text: str, *names: str) -> typer.models.OptionInfo:
 def fit(
     out: Annotated[Path, _option("DIR", "The folder to write.")],
     task: Annotated[
-        str, typer.Option(metavar="intent|topic|sentiment", help="What the labels are.")
+        str, typer.Option(metavar="intent|topic|sentiment|entity|tags", help="What the labels are.")
     ] = "intent",
     labels: Annotated[
         str | None, _option("FILE", "Rows of label, description and words; or a name a line.")
     ] = None,
-    train: Annotated[str | None, _option("FILE", "Examples: rows of text and label.")] = None,
+    train: Annotated[
+        str | None,
+        _option("FILE", "Examples: rows of text with label, labels, or start, end and label."),
+    ] = None,
     unlabelled: Annotated[str | None, _option("FILE", "Texts like those to be classified.")] = None,
-    method: Annotated[str, typer.Option(metavar="auto|kpt|ulr", help="How to fit.")] = "auto",
+    method: Annotated[
+        str, typer.Option(metavar="auto|kpt|ulr|plet|lp-mtc", help="How to fit.")
+    ] = "auto",
     ulr: Annotated[str | None, _option("cosine|l2|kpt|nli", "What ULR refines.")] = None,
     augment: Annotated[
         list[str] | None, _option("NAME", "For ULR, a category that means no label. Repeatable.")
     ] = None,
     template: Annotated[
-        list[str] | None, _option("TEXT", "For KPT, a template with {text} and {mask}. Repeatable.")
+        list[str] | None,
+        _option("TEXT", "A template with {text} and {mask}; for PLET also t1, t2, t3 or soft."),
     ] = None,
-    expand: Annotated[bool, typer.Option(help="Let KPT add label words of its own.")] = True,
+    glossary: Annotated[
+        list[str] | None, _option("FILE", "For PLET on unlabelled texts, names and their types.")
+    ] = None,
+    expand: Annotated[bool, typer.Option(help="Add label words to the names and yours.")] = True,
     tune: Annotated[
         bool | None,
         typer.Option(
-            help="Tune the encoder on the examples. By default, if there are many labels.",
+            help="Tune the encoder on the examples. By default, for tags or many labels.",
             show_default=False,
         ),
     ] = None,
     encoder: Annotated[
         list[str] | None, _option("MODEL", "A sentence encoder. Repeatable.")
     ] = None,
-    masked_lm: Annotated[str | None, _option("MODEL", "KPT's masked language model.")] = None,
+    masked_lm: Annotated[str | None, _option("MODEL", "The masked language model.")] = None,
     nli_model: Annotated[str | None, _option("MODEL", "The cross-encoder for --ulr nli.")] = None,
     threshold: Threshold = None,
     overwrite: Annotated[
@@ -84,6 +91,7 @@ def fit(
         ulr=ulr,
         augment=augment or None,
         templates=template or None,
+        glossary=glossary or None,
         expand=expand,
         tune=tune,
         encoders=encoder or None,
@@ -92,7 +100,7 @@ def fit(
         threshold=threshold,
     )
     require_writable(out.expanduser(), overwrite)
-    given = Given.read(labels, train, unlabelled)
+    given = Given.read(labels, train, unlabelled, settings.task)
 
     from kechat.classify import fitting
     from kechat.classify.classifier import Classifier
@@ -120,22 +128,23 @@ def predict(
     as_json: Annotated[bool, typer.Option("--json", hidden=True)] = True,
 ) -> None:
     """Print one JSON line for each row, in order."""
-    from kechat.corpus.labelled import read_texts, stream_texts
+    from kechat.corpus.labelled import stream_rows, text_rows
 
-    texts = stream_texts(sys.stdin, "stdin") if file == "-" else read_texts(file)
+    rows = stream_rows(sys.stdin, "stdin") if file == "-" else text_rows(file)
     if file == "-" and sys.stdin.isatty():
-        predictions: Iterable[Prediction] = map(_load(folder, threshold).predict, texts)
-    else:
-        first = list(islice(texts, 1))  # a wrong file is reported before the models load
-        predictions = _load(folder, threshold).predict_many(chain(first, texts))
-    for prediction in predictions:
+        batches: Iterable[Iterable[object]] = ([row] for row in rows)
+    else:  # a wrong file is reported before the models load
+        batches = [chain(list(islice(rows, 1)), rows)]
+    for prediction in chain.from_iterable(map(_load(folder, threshold).predict_many, batches)):
         say_json(prediction.as_json())
 
 
 @app.command("eval")
 def evaluate(
     folder: Folder,
-    file: Annotated[str, typer.Argument(metavar="FILE", help="Rows of text and label.")],
+    file: Annotated[
+        str, typer.Argument(metavar="FILE", help="Labelled rows, as for `fit --train`.")
+    ],
     out_of_scope: Annotated[str | None, _option("FILE", "Texts that belong to no label.")] = None,
     report: Annotated[
         Path | None, _option("FILE.html", "Also write a page with the confusion matrix.")
@@ -143,12 +152,15 @@ def evaluate(
     threshold: Threshold = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Measure accuracy and macro-F1, and list the most confused pairs."""
-    from kechat.classify.evaluation import Trial
+    """Measure accuracy and F1, and list the commonest mistakes."""
+    from kechat.classify.folder import read_classifier_record
+    from kechat.classify.trial import Trial
 
     if report and (report.suffix.lower() not in (".html", ".htm") or report.is_dir()):
         raise UserError(f"--report takes the name of an .html file, not {report}.")
-    trial = Trial.read(file, out_of_scope)
+    trial = Trial.read(
+        read_classifier_record(folder.expanduser()).get("task", ""), file, out_of_scope
+    )
     classifier = _load(folder, threshold)
     result = trial.run(classifier.labels, classifier.predict_many)
     if report:
@@ -159,12 +171,10 @@ def evaluate(
         say_json(result.as_json())
         return
     say_table(["Measure", "Value"], result.figures())
-    if result.confused:
+    header, rows = result.worst()
+    if rows:
         say()
-        say_table(
-            ["Label", "Taken for", "Texts", "For example"],
-            [(c.label, c.predicted, c.count, _shortened(c.examples[0])) for c in result.confused],
-        )
+        say_table(header, rows)
 
 
 @app.command()
@@ -199,8 +209,3 @@ def _load(folder: Path, threshold: float | None) -> "Classifier":
     if threshold is not None:
         classifier.threshold = threshold
     return classifier
-
-
-def _shortened(text: str) -> str:
-    line = " ".join(text.split())
-    return line if len(line) <= _EXAMPLE_CHARS else f"{line[:_EXAMPLE_CHARS]}…"

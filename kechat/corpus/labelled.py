@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -15,7 +16,12 @@ from kechat.errors import UserError
 
 Rows = str | Path | Iterable[Any]  # a file, or its rows
 
-_COLUMNS = {"text", "label", "description", "words"}
+Span = tuple[int, int]  # where a mention starts and ends, in characters
+
+MAX_MENTION_CHARS = 200
+_COLUMNS = {"text", "label", "labels", "description", "words", "start", "end", "mention"}
+_PLACE = ("start", "end")
+_TAG_COLUMNS = ("labels", "tags", "label")
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +35,21 @@ class Label:
 class Example:
     text: str
     label: str
+    span: Span | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Tagged:
+    text: str
+    labels: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Passage:
+    """A text, and perhaps the place of a mention in it."""
+
+    text: str
+    span: Span | None = None
 
 
 def label_rows(source: Rows) -> Iterator[tuple[Row, Label]]:
@@ -42,35 +63,102 @@ def label_rows(source: Rows) -> Iterator[tuple[Row, Label]]:
 
 def example_rows(source: Rows) -> Iterator[tuple[Row, Example]]:
     """In memory: (text, label) pairs, records, or a mapping from each label to its texts."""
-    if isinstance(source, Mapping):
-        source = [
-            (text, label)
-            for label, texts in source.items()
-            for text in ([texts] if isinstance(texts, str) else texts)
-        ]
-    for row in _rows(source, "examples", ("text", "label"), required=2):
+    for row in _rows(_pairs(source), "examples", ("text", "label"), required=2):
         if "labels" in row.fields and "label" not in row.fields:
-            raise row.error("found 'labels', but this task takes one 'label' for each text.")
+            raise row.error("found 'labels'. For several labels a text, use --task tags.")
         yield row, Example(row.text("text"), row.text("label"))
 
 
+def tagged_rows(source: Rows) -> Iterator[tuple[Row, Tagged]]:
+    """In memory: (text, tags) pairs, records, or a mapping from each tag to its texts."""
+    if isinstance(source, str | Path):
+        rows = source_rows(source, [["text", _TAG_COLUMNS]])
+    else:
+        rows = _memory_rows(_pairs(source), "examples", ("text", "labels"))
+    for row in rows:
+        if (column := row.first_of(_TAG_COLUMNS)) is None:
+            raise row.error("'labels' is missing. For a text without tags, give an empty list.")
+        yield row, Tagged(row.text("text"), tuple(dict.fromkeys(row.texts(column, "|;,"))))
+
+
+def mention_rows(source: Rows) -> Iterator[tuple[Row, Example]]:
+    """Typed mentions. In memory: records, or (text, label, start, end)."""
+    for row in _rows(_pairs(source), "examples", ("text", "label", "start", "end"), required=2):
+        passage = passage_of(row)
+        if passage.span is None:
+            raise row.error("give the mention's 'start' and 'end', or its words as 'mention'.")
+        yield row, Example(passage.text, row.text("label"), passage.span)
+
+
+def text_rows(source: Rows) -> Iterator[Row]:
+    return _rows(source, "texts", ("text", "start", "end"), required=1)
+
+
 def read_texts(source: Rows) -> Iterator[str]:
-    """The text of each row, as it is read. A row whose text is empty gives ""."""
-    for row in _rows(source, "texts", ("text",), required=1):
-        yield _text(row)
+    """The text of each row, as it is read."""
+    return map(text_of, text_rows(source))
 
 
-def stream_texts(stream: TextIO, name: str) -> Iterator[str]:
-    """A text for each line that is not blank."""
+def stream_rows(stream: TextIO, name: str) -> Iterator[Row]:
+    """A row for each line that is not blank."""
     try:
         for place, line in _filled_lines(name, stream):
-            yield _text(_line_row(name, place, line, "text"))
+            yield _line_row(name, place, line, "text")
     except UnicodeDecodeError:
         raise UserError(f"{name} is not in the UTF-8 encoding. Convert it to UTF-8.") from None
 
 
-def _text(row: Row) -> str:
+def text_of(row: Row) -> str:
+    """A row whose text is empty gives ""."""
     return row.text("text", required="text" not in row.fields)
+
+
+def passage_of(row: Row) -> Passage:
+    """The text is left as it was saved, so that offsets into it hold."""
+    text = str(row.fields["text"]) if text_of(row) else ""
+    start, end, mention = (row.text(name, required=False) for name in ("start", "end", "mention"))
+    if start or end:
+        if not all(re.fullmatch(r"\d{1,9}(\.0)?", number) for number in (start, end)):
+            raise row.error(
+                f"'start' and 'end' should be whole numbers, not '{start}' and '{end}'."
+            )
+        span = int(float(start)), int(float(end))
+        if span[1] > len(text) or not clean_text(text[slice(*span)]):
+            raise row.error(
+                f"{start} to {end} is no mention in a text of {len(text)} characters. "
+                "'start' counts from 0, and 'end' is the first character after the mention."
+            )
+        if mention and clean_text(text[slice(*span)]).casefold() != mention.casefold():
+            found = text[slice(*span)]
+            raise row.error(f"{start} to {end} is '{found:.40}', and not '{mention:.40}'.")
+    elif mention:
+        span = _place_of(row, text, mention)
+    else:
+        return Passage(text)
+    if span[1] - span[0] > MAX_MENTION_CHARS:
+        raise row.error(f"a mention has at most {MAX_MENTION_CHARS} characters.")
+    return Passage(text, span)
+
+
+def _place_of(row: Row, text: str, mention: str) -> Span:
+    """Its first place: as whole words if it can be, and in its own letter case if it can be."""
+    forms = {mention, unicodedata.normalize("NFD", mention)}
+    words = "|".join(r"\s+".join(map(re.escape, form.split())) for form in sorted(forms))
+    whole = rf"(?<!\w)(?:{words})(?!\w)"
+    for pattern in (whole, f"(?i){whole}", f"(?i){words}"):
+        if match := re.search(pattern, text):
+            return match.span()
+    raise row.error(f"the mention '{mention:.40}' is not in the text.")
+
+
+def _pairs(source: Rows) -> Rows:
+    if not isinstance(source, Mapping):
+        return source
+    return [
+        (text, label)
+        for label, texts in source.items()
+        for text in ([texts] if isinstance(texts, str) else texts)
+    ]
 
 
 def _rows(source: Rows, what: str, columns: tuple[str, ...], required: int) -> Iterator[Row]:
@@ -83,10 +171,14 @@ def _rows(source: Rows, what: str, columns: tuple[str, ...], required: int) -> I
 
 def _memory_rows(items: Iterable[Any], what: str, columns: tuple[str, ...]) -> Iterator[Row]:
     for number, item in enumerate(items, 1):
-        if isinstance(item, Label):
-            item = (item.name, item.description, list(item.words))
-        elif isinstance(item, Example):
-            item = (item.text, item.label)
+        match item:
+            case Row():
+                yield item
+                continue
+            case Label(name, description, words):
+                item = (name, description, list(words))
+            case Example(text, label, span):
+                item = {"text": text, "label": label, **dict(zip(_PLACE, span or (), strict=False))}
         if not isinstance(item, Mapping):
             cells = item if isinstance(item, tuple | list) else (item,)
             item = dict(zip(columns, cells, strict=False))

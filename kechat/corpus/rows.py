@@ -18,6 +18,7 @@ from kechat.errors import UserError
 MAX_LINE_CHARS = 10_000_000
 MAX_TITLE_ROWS = 30
 _SEPARATORS = ",;\t|"
+_QUOTED = re.compile(r"""'[^']*'|"[^"]*\"""")
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 
 # A table's header must hold every column of one layout. A column is a name, or a tuple of the
@@ -56,8 +57,12 @@ class Row:
     def texts(self, name: str, separators: str = "|;") -> list[str]:
         """A list field. In a table it is a JSON list, or items between `separators`."""
         value = self.fields.get(name)
-        if isinstance(value, str) and value.lstrip().startswith(('["', "[]")):
+        if isinstance(value, tuple | set):
+            value = list(value)
+        elif isinstance(value, str) and value.lstrip().startswith(('["', "[]")):
             value = _parse_json(value, self.source, self.place)
+        elif isinstance(value, str) and value.startswith("['") and value.endswith("]"):
+            value = [item[1:-1] for item in _QUOTED.findall(value)]  # as pandas saves a list
         if not isinstance(value, list):
             text = self._as_text(name, value)
             separator = next((mark for mark in separators if mark in text), "\n")
@@ -203,16 +208,18 @@ def _delimited_rows(path: Path, layouts: Layouts) -> Iterator[Row]:
             }
             if splits:
                 separator = max(splits, key=lambda mark: len(splits[mark]))
-                cells_by_line = _split_lines(path, chain([line], lines), separator, start)
+                # Offsets into a text count its leading spaces, unless every cell has one.
+                exact = "start" in map(column_name, splits[separator]) and " " not in line.strip()
+                cells_by_line = _split_lines(path, chain([line], lines), separator, start, exact)
                 yield from _table_rows(path, cells_by_line)
                 return
     raise _no_header(path, layouts)
 
 
 def _split_lines(
-    path: Path, lines: Iterable[str], separator: str, skipped: int
+    path: Path, lines: Iterable[str], separator: str, skipped: int, exact: bool
 ) -> Iterator[tuple[str, Sequence[Any]]]:
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=not exact, strict=True)
     place = f"line {skipped + 1}"
     try:
         for cells in reader:

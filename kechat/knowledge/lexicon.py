@@ -2,6 +2,7 @@
 
 import math
 import re
+import string
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -180,6 +181,20 @@ class Lexicon:
             for form in (key, *singulars(key))
             for lemma in self._wordnet.lemmas(form)
         )
+
+    def is_misspelling(self, key: str) -> bool:
+        """Whether one slip of the keys turns a common word into this one."""
+        slips = set()
+        for place in range(1, len(key) + 1):
+            left, right = key[:place], key[place:]
+            slips |= {left + right[1:], left + right[1::-1] + right[2:]}
+            slips.update(left + letter + right for letter in string.ascii_lowercase)
+            slips.update(left + vowel + right[1:] for vowel in "aeiou" if right[:1] in "aeiou")
+        return any(len(slip) > 3 and stem(slip) in self._common_stems for slip in slips)
+
+    @cached_property
+    def _common_stems(self) -> frozenset[str]:
+        return frozenset(stem(word) for (word, _), uses in self._word_uses.items() if uses >= 5)
 
     def base_noun(self, phrase: str) -> str | None:
         """The form under which WordNet lists a noun, given as keys with spaces between."""

@@ -13,12 +13,12 @@ from safetensors.torch import save_file
 
 from kechat.classify import fitted, tuning
 from kechat.classify.classifier import Classifier
+from kechat.classify.fitted import KINDS
 from kechat.classify.given import Given
 from kechat.classify.material import Material
 from kechat.classify.reading import Models
 from kechat.classify.report import write_report
 from kechat.classify.settings import Settings
-from kechat.classify.stages import KINDS
 from kechat.errors import UserError
 
 METHODS = {

@@ -110,7 +110,7 @@ def test_a_text_file_in_another_encoding_is_named_as_such(file):
         (["refund", "b"], [("text", "refnd")], "item 1: 'refnd' .* Did you mean 'refund'"),
         (["play_music", "PlayMusic"], None, "read the same"),
         ([("a", "this"), ("a", "that")], None, "listed twice"),
-        (None, [{"text": "x", "labels": ["a"]}], "one 'label'"),
+        (None, [{"text": "x", "labels": ["a"]}], "--task tags"),
         (None, [("x", "a" * 201)], "Is this a text"),
         (map(str, range(10**9)), None, "more than 1,000 labels"),
     ],
@@ -127,7 +127,7 @@ def test_too_many_examples_are_refused_and_too_many_texts_are_sampled(monkeypatc
         Given.read(None, ((str(n), "a") for n in range(10**9)), None)
     sample = Given.read(["a", "b"], None, map(str, range(1000))).unlabelled
     assert len(sample) == 100
-    assert 35 < sum(int(text) >= 500 for text in sample) < 65
+    assert 35 < sum(int(each.text) >= 500 for each in sample) < 65
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from sklearn.kernel_ridge import KernelRidge
 from sklearn.metrics import f1_score
 from torch.testing import assert_close
 
-from kechat.classify import kpt, ridge, tuning, ulr
+from kechat.classify import descent, kpt, ridge, tuning, ulr
 from kechat.classify.calibration import best_sharpness
 from kechat.classify.coverage import cluster_present, present
 from kechat.classify.evaluation import calibration_error, label_results
@@ -148,10 +148,11 @@ def test_an_example_is_compared_with_its_labels_other_examples_and_not_with_itse
     assert loss.item() == pytest.approx(math.log(1 + math.exp(15 * 0.6)))
 
 
-def test_tuning_takes_three_epochs_or_a_bounded_number_of_tokens():
-    few = tuning.schedule([10] * 100, range(100))
+def test_tuning_takes_its_epochs_or_a_bounded_number_of_tokens():
+    limits = {"size": 32, "epochs": 3, "most_tokens": 60_000}
+    few = descent.schedule([10] * 100, range(100), **limits)
     assert Counter(row for batch in few for row in batch) == dict.fromkeys(range(100), 3)
-    assert 5_000 < sum(map(len, tuning.schedule([10] * 50_000, range(50_000)))) <= 6_000
+    assert 5_000 < sum(map(len, descent.schedule([10] * 50_000, range(50_000), **limits))) <= 6_000
 
 
 def test_sharpness_recovers_the_factor_that_the_labels_were_drawn_with():

@@ -1,0 +1,1 @@
+"""Typing the names in a text."""

@@ -1,0 +1,1 @@
+"""Giving a text any number of tags."""
