@@ -10,6 +10,7 @@ import kechat
 from kechat.cli.arguments import Glossaries
 from kechat.cli.bots import Handlers
 from kechat.cli.console import say
+from kechat.corpus.sources import is_remote
 from kechat.errors import UserError
 
 
@@ -37,6 +38,9 @@ def command(
         written = chats.export(_saved(chats, bot, handlers)[::-1], export)
         say(f"Wrote {written} chat{'s' * (written != 1)} to {export}.")
         return
+    for file in glossary or ():
+        if not (is_remote(file) or Path(file).expanduser().exists()):
+            raise UserError(f"{file}: no such file.")
     chat = _saved(chats, bot, handlers)[0] if resume else kechat.Chat(bot, name="")
     chat = replace(
         chat,

@@ -66,7 +66,7 @@ def test_a_download_shows_as_progress_under_spawn_and_does_not_hold_up_quitting(
 def test_a_reply_that_never_ends_is_saved_whether_the_client_quits_or_is_killed(chats, killed):
     with stuck_at("middle") as terminal:
         terminal.sees("for a command")
-        terminal.type("tea\r")
+        terminal.type("tee\x7fa\r")  # keys that come together keep their order
         terminal.sees("About tea:")
         assert killed or terminal.quit() == 0
     assert [(turn.text, turn.reply.text) for turn in chats.turns(1)] == [("tea", "About tea:")]

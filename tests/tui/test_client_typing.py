@@ -92,7 +92,7 @@ async def test_help_lists_every_command_at_80_by_24(client):
         await user.sees("/quit")
         assert all(c.usage in shown + user.screen for c in COMMANDS.values())
         await user.press("escape")
-        await user.sees("Type a message", "Quit", "palette")
+        await user.sees("Type a message", "Commands", "Quit")
 
 
 async def test_no_command_breaks_an_empty_chat(client):
@@ -100,7 +100,7 @@ async def test_no_command_breaks_an_empty_chat(client):
         for name in ["retry", "edit", "copy", "correct", "intent", "guess", "keep", "export"]:
             await user.enter(f"/{name}")
             await user.sees("The chat is empty")
-            await user.press("ctrl+u")
+            assert user.draft == ""
         await user.press("ctrl+up", "pageup", "tab", "home", "down", "ctrl+t", "ctrl+n")
         await user.sees("Send a message to see")
 
@@ -117,10 +117,8 @@ def test_a_mistyped_command_suggests_the_nearest():
         parse("/defnie Tea: a drink")
 
 
-@pytest.mark.parametrize(
-    ("text", "shown"), [("[/ [b x", "[/ [b x"), ("\x1b[2J\x9b\u202e[/]", "␛[2J\ufffd\ufffd[/]")]
-)
-async def test_markup_and_escape_codes_show_as_text_everywhere(client, agent, chats, text, shown):
+async def test_markup_and_escape_codes_show_as_text_everywhere(client, agent, chats):
+    text, shown = "[/ \x1b[2J\x9b\u202e[b", "[/ ␛[2J\ufffd\ufffd[b"
     agent.name = agent.model = text
     agent.intents, agent.glossary = [text], {text: f"note {text}"}
     async with client(chat=saved(chats, agent, text), size=(120, 50)) as user:
@@ -147,3 +145,13 @@ async def test_markup_and_escape_codes_show_as_text_everywhere(client, agent, ch
         await user.press("escape", "escape", "ctrl+n")
         await user.paste(text)
         await shows("│ {}", "Intents: {}")
+
+
+async def test_a_terminal_of_any_size_is_survived(client, agent, chats):
+    async with client(chat=saved(chats, agent, "我的绿茶 " * 30)) as user:
+        await user.press("ctrl+t")
+        for size in [(35, 10), (36, 10), (3, 2)]:
+            await user.pilot.resize_terminal(*size)
+        await user.press("ctrl+o", "pagedown", "escape")
+        await user.pilot.resize_terminal(80, 24)
+        await user.sees("› 我的绿茶")

@@ -2,19 +2,17 @@
 
 import os
 import sys
-from collections.abc import Iterable
 from functools import partial
 from typing import ClassVar
 
 from textual import events
-from textual.app import App, SystemCommand
+from textual.app import App
 from textual.binding import Binding, BindingType
 from textual.screen import Screen
 
 import kechat
 from kechat_tui.bot import OpenAgents
 from kechat_tui.clipboard import copy_to_desktop
-from kechat_tui.commands import COMMANDS
 from kechat_tui.plain import visible
 from kechat_tui.screens.chat import ChatScreen
 from kechat_tui.stray_output import ProgressStream
@@ -23,6 +21,7 @@ from kechat_tui.stray_output import ProgressStream
 class ChatApp(App[None]):
     TITLE = "kechat"
     CSS_PATH = "kechat.tcss"
+    ENABLE_COMMAND_PALETTE = False  # Textual's own crashes on a second quick Enter
     BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+q", "quit", "Quit", priority=True)]
 
     def __init__(
@@ -51,15 +50,6 @@ class ChatApp(App[None]):
             # Textual's inputs would pass a pasted escape code on to the terminal.
             event.text = visible(event.text.replace("\r\n", "\n").replace("\r", "\n"))
         await super().on_event(event)
-
-    def get_system_commands(self, screen: Screen) -> Iterable[SystemCommand]:
-        if screen is self.chat_screen:
-            for command in COMMANDS.values():
-                keys = f"{command.usage}   {command.key.title()}".strip()
-                yield SystemCommand(
-                    command.title, keys, partial(self.chat_screen.action_command, command.name)
-                )
-        yield SystemCommand("Change the colours", "For this run", self.action_change_theme)
 
     def copy_to_clipboard(self, text: str) -> None:
         super().copy_to_clipboard(text)

@@ -1,6 +1,7 @@
 """A chat's agents, called on threads so that the screen never waits for a model."""
 
 import asyncio
+import gc
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -19,25 +20,33 @@ class Bot:
     Only the inspector's analysis has a thread of its own. Any failure is a `UserError`.
     """
 
-    def __init__(self, open_agents: OpenAgents, on_progress: Callable[[str], None]) -> None:
+    def __init__(
+        self,
+        chat: kechat.Chat,
+        agents: list[kechat.Agent] | None,
+        open_agents: OpenAgents,
+        on_progress: Callable[[str], None],
+    ) -> None:
+        self._chat, self.agents, self._loaded = chat, agents or [], False
         self._open_agents = open_agents
         self._on_progress = on_progress
         # Textual's own thread workers would make quitting wait for the model.
         self._main, self._aside = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
-        self._chat: kechat.Chat | None = None
-        self._loaded: list[kechat.Agent] | None = None
-        self.agents: list[kechat.Agent] = []
         self.phase: Literal["loading", "ready", "failed"] = "loading"
 
-    async def load(self, chat: kechat.Chat, agents: list[kechat.Agent] | None = None) -> None:
-        """Take on a chat's bot. Unless its agents are given, its files are read afresh."""
+    async def load(self) -> None:
+        await self.ask(lambda agent: None)
 
-        def load() -> None:
-            self._chat, self._loaded, self.agents = chat, None, agents or []
+    async def change_to(self, chat: kechat.Chat) -> None:
+        """Open a chat's bot afresh, with its handlers, and load it."""
+
+        def change() -> None:
+            self._chat, self.agents, self._loaded = chat, [], False
+            gc.collect()  # so that two bots' models are never in memory together
             self._ready()
 
         self.phase = "loading"
-        await _call(self._main, load)
+        await _call(self._main, change)
 
     async def reply(
         self, side: int, messages: Messages, cancel: threading.Event, **options: Any
@@ -51,7 +60,8 @@ class Bot:
         return await _call(self._main, reply)
 
     async def ask(self, question: Callable[[kechat.Agent], T], side: int = 0) -> T:
-        return await _call(self._main, lambda: question(self._ready()[side]))
+        """Put it to the second agent if `side` says so and there still is one."""
+        return await _call(self._main, lambda: question(self._ready()[: side + 1][-1]))
 
     async def analyse(self, messages: Messages) -> kechat.Analysis:
         agents = self.agents
@@ -63,7 +73,7 @@ class Bot:
 
     def _ready(self) -> list[kechat.Agent]:
         """After a failure, each call tries again with the files as they now are."""
-        if self._loaded is None:
+        if not self._loaded:
             self.phase = "loading"
             try:
                 self.agents = self.agents or self._open_agents(self._chat)
@@ -73,8 +83,8 @@ class Bot:
             except BaseException:
                 self.phase, self.agents = "failed", []
                 raise
-            self._loaded, self.phase = self.agents, "ready"
-        return self._loaded
+            self._loaded, self.phase = True, "ready"
+        return self.agents
 
 
 async def _call(thread: ThreadPoolExecutor, job: Callable[[], T]) -> T:

@@ -21,6 +21,10 @@ class Command:
         return f"/{self.name} {self.argument}".strip()
 
     @property
+    def summary(self) -> str:
+        return f"{self.usage:<20}{self.key.title() or self.letter:<9}{self.title}"
+
+    @property
     def needs_argument(self) -> bool:
         return bool(self.argument) and not self.argument.startswith("[")
 
@@ -42,6 +46,7 @@ COMMANDS = {
         Command("rename", "Rename this chat", "[TITLE]"),
         Command("export", "Export this chat (.md or .jsonl)", "[FILE]", key="ctrl+s"),
         Command("reload", "Load the bot and its handlers again", key="f5"),
+        Command("palette", "Search the commands", key="ctrl+p", footer="Commands"),
         Command("help", "Show the keys and commands", key="f1", footer="Help"),
         Command("quit", "Quit", key="ctrl+q", footer="Quit"),
     ]

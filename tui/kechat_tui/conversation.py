@@ -55,6 +55,9 @@ class Conversation:
         self.read_details()
 
     def read_details(self) -> None:
-        """Take the title and the like from the saved chat. One that is gone loses its id."""
+        """Take the title from the saved chat. One that is gone loses its id."""
         if self.chat.id is not None:
-            self.chat = self._chats.get(self.chat.id) or replace(self.chat, id=None, title="")
+            saved = self._chats.get(self.chat.id)
+            self.chat = replace(
+                self.chat, id=saved and saved.id, title=saved.title if saved else ""
+            )

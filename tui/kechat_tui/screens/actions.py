@@ -5,7 +5,7 @@ from textwrap import shorten
 from typing import TYPE_CHECKING
 
 import kechat
-from kechat_tui.commands import Command
+from kechat_tui.commands import COMMANDS, Command
 from kechat_tui.plain import visible
 from kechat_tui.screens import filing
 from kechat_tui.screens.chats import ChatsScreen
@@ -28,11 +28,9 @@ class Actions:
         act = getattr(self, f"_{command.name}")
         return await (act(argument.strip()) if command.argument else act())
 
-    async def load(self, agents: list[kechat.Agent] | None = None) -> None:
-        chat = self._session.conversation.chat
-        self._screen.composer.remember(self._session.chats.user_texts(chat.bot, _HISTORY_LENGTH))
-        self._screen.changed()
-        await self._session.bot.load(chat, agents)
+    async def start(self) -> None:
+        self._fill_history()
+        await self._session.bot.load()
 
     async def send(self, text: str) -> None:
         self._screen.transcript.follow()
@@ -130,7 +128,8 @@ class Actions:
             another_bot = session.open(chat)
             self._show_other_chat()
             if another_bot:
-                await self.load()
+                self._fill_history()
+                await self._reload()
 
     async def _new(self) -> None:
         self._session.start_new()
@@ -145,8 +144,14 @@ class Actions:
 
     async def _reload(self) -> str:
         self._session.stop()
-        await self.load()
+        self._screen.changed()
+        await self._session.bot.change_to(self._session.conversation.chat)
         return "Loaded the bot again."
+
+    async def _palette(self) -> None:
+        names = {one.summary: name for name, one in COMMANDS.items() if name != "palette"}
+        if summary := await self._app.push_screen_wait(Pick("Commands", list(names))):
+            self._screen.action_command(names[summary])
 
     async def _help(self) -> None:
         self._app.push_screen(HelpScreen())
@@ -167,6 +172,10 @@ class Actions:
             self._session.stop()
             self._screen.transcript.follow()
             await self._session.send_again(turn.key, text)
+
+    def _fill_history(self) -> None:
+        bot = self._session.conversation.chat.bot
+        self._screen.composer.remember(self._session.chats.user_texts(bot, _HISTORY_LENGTH))
 
     def _show_other_chat(self) -> None:
         self._screen.composer.end_revision()

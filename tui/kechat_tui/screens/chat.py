@@ -30,7 +30,6 @@ _COLUMNS_FOR_INSPECTOR = 100
 
 class ChatScreen(Screen[None]):
     AUTO_FOCUS = "Composer"
-    HORIZONTAL_BREAKPOINTS = [(0, "narrow"), (_COLUMNS_FOR_INSPECTOR, "wide")]  # noqa: RUF012
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape", "escape", show=False, priority=True),
         Binding("ctrl+up,alt+up", "transcript('step(-1)')", show=False),
@@ -60,8 +59,8 @@ class ChatScreen(Screen[None]):
         agents: list[kechat.Agent] | None,
     ) -> None:
         super().__init__()
-        self.session = Session(chats, chat, Bot(open_agents, self.report_progress), self.changed)
-        self._first_agents = agents
+        bot = Bot(chat, agents, open_agents, self.report_progress)
+        self.session = Session(chats, chat, bot, self.changed)
 
     def compose(self) -> ComposeResult:
         self.transcript, self.inspector = Transcript(), Inspector()
@@ -82,8 +81,7 @@ class ChatScreen(Screen[None]):
     def on_mount(self) -> None:
         self._show()
         # Loading starts after the first frame, with which it would compete.
-        agents, self._first_agents = self._first_agents, None
-        self.call_after_refresh(self._attempt, partial(self._actions.load, agents))
+        self.call_after_refresh(self._attempt, self._actions.start)
 
     def on_unmount(self) -> None:
         self.session.close()
@@ -114,7 +112,9 @@ class ChatScreen(Screen[None]):
             return await (self._actions.run(command, text) if command else self._actions.send(text))
 
         self.status.say()
-        self._attempt(submit, partial(self.composer.give_back, event.text, event.revision))
+        give_back = partial(self.composer.give_back, event.text, event.revision)
+        bare_command = not event.revision and event.text in (f"/{name}" for name in COMMANDS)
+        self._attempt(submit, None if bare_command else give_back)
 
     def action_command(self, name: str) -> None:
         command = COMMANDS[name]

@@ -68,7 +68,7 @@ class Pick(Dialog[str]):
     def on_search_list_searched(self) -> None:
         words = self._list.words.casefold().split()
         self._shown = [c for c in self._choices if all(word in c.casefold() for word in words)]
-        self._list.show(map(one_line, self._shown))
+        self._list.show(plain(choice.replace("\n", " ")) for choice in self._shown)
 
     def on_search_list_chosen(self) -> None:
         if self._list.highlighted is not None:

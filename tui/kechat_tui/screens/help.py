@@ -11,6 +11,7 @@ from textual.widgets import Static
 from kechat_tui.commands import COMMANDS
 from kechat_tui.screens.dialogs import Dialog
 
+_KEY_CELLS = 29
 _KEYS = {
     "Enter": "Send",
     "Ctrl+J, Shift+Enter": "New line",
@@ -19,7 +20,6 @@ _KEYS = {
     "Ctrl+Up, Ctrl+Down, a click": "Choose a turn",
     "PageUp, PageDown": "Scroll",
     "Tab": "Complete a command, or move to the turns",
-    "Ctrl+P": "Search the commands",
     "Ctrl+C": "Copy a selection; else stop, clear or quit",
 }
 _NOTE = (
@@ -32,15 +32,9 @@ class HelpScreen(Dialog[None]):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("f1,q", "answer")]
 
     def compose(self) -> ComposeResult:
-        keys = [_row(key, meaning) for key, meaning in _KEYS.items()]
-        commands = [
-            _row(f"{command.usage:<20}{command.key.title() or command.letter}", command.title)
-            for command in COMMANDS.values()
-        ]
+        keys = [f"{key:<{_KEY_CELLS}}{meaning}" for key, meaning in _KEYS.items()]
+        lines = [*keys, "", *(command.summary for command in COMMANDS.values())]
+        rows = (Content(line).stylize("$text-primary", 0, _KEY_CELLS) for line in lines)
         with self.frame("Help", "Up, Down scroll · Esc closes"), VerticalScroll():
-            yield Static(Content("\n").join([*keys, "", *commands]))
+            yield Static(Content("\n").join(rows))
             yield Static(_NOTE, classes="hint")
-
-
-def _row(keys: str, meaning: str) -> Content:
-    return Content.assemble((f"{keys:<29}", "$text-primary"), meaning)

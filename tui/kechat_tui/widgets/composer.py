@@ -77,18 +77,25 @@ class Composer(TextArea):
     def update_suggestion(self) -> None:
         self.suggestion = completion(self.text) if self.document.line_count == 1 else ""
 
-    def on_key(self, event: events.Key) -> None:
-        # Not bindings: those run later, and so could fall behind the keys typed after them.
+    async def on_key(self, event: events.Key) -> None:
+        # Textual runs a binding only when its key has bubbled up to the app. Of keys that come
+        # together, as while a model loads, a Backspace would then act after the letters behind it.
         if event.key == "enter":
             self._submit()
         elif event.key in _NEW_LINE_KEYS:
             self.replace("\n", *self.selection, maintain_selection_offset=False)
         elif event.key == "tab" and self.suggestion:
             self._fill(f"{self.text}{self.suggestion} ")
-        else:
+        elif event.is_printable or not await self._run_own_binding(event.key):
             return
         event.stop()
         event.prevent_default()
+
+    async def _run_own_binding(self, key: str) -> bool:
+        found = self.screen.active_bindings.get(key)
+        if found is None or found.node is not self:
+            return False
+        return await self.app.run_action(found.binding.action, self)
 
     def action_cursor_up(self, select: bool = False) -> None:
         at_top = self.navigator.is_first_wrapped_line(self.cursor_location)

@@ -51,7 +51,7 @@ class SearchList(Vertical):
         self._list.refresh()
 
     async def action_move(self, how: str) -> None:
-        if self._list.option_count:
+        if self._list.option_count and self._list.scrollable_content_region:
             await self._list.run_action(how)
 
     def on_mount(self) -> None:

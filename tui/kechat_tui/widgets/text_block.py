@@ -11,7 +11,8 @@ class TextBlock(Static):
             return
         width, height = self.size
         auto_width = self.styles.width is not None and self.styles.width.is_auto
-        fits = width and not auto_width and content.get_height(self.styles, width) == height
+        rules = self.styles.get_rules()
+        fits = width and not auto_width and content.get_height(rules, width) == height
         self.update(content, layout=not fits)
         if not fits:
             # Textual keeps a stale size if a layout falls between two quick updates.

@@ -110,7 +110,7 @@ class Transcript(ScrollView, can_focus=True):
     def render_line(self, y: int) -> Strip:
         y += self.scroll_offset.y
         width = self.scrollable_content_region.width
-        if y >= self._starts[-1]:
+        if y >= self._starts[-1] or width <= 0:
             return Strip.blank(width, self.rich_style)
         index, line = self._line(y)
         if self.text_selection and (span := self.text_selection.get_span(y)):
