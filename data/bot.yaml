@@ -8,47 +8,74 @@ glossary: glossary.csv
 
 # What the user wants. A message has one intent, or none if the classifier is unsure.
 intents:
-  greeting:
-    examples: [hi, hello there, good morning, hey]
+  greeting: [hi, hello there, good morning, hey]
+  goodbye: [bye, see you later, have a nice day]
+  thanks: [thanks, thank you very much, "cheers, that helps"]
   opening_hours:
-    examples:
-      - when do you open
-      - are you open on Sunday
-      - what time do you close today
-      - what are your hours
+    - when do you open
+    - are you open on Sunday
+    - what time do you close today
+    - what are your hours
   delivery:
-    examples:
-      - do you deliver
-      - how much is shipping
-      - can you post things abroad
-      - how long does delivery take
+    - do you deliver
+    - how much is shipping
+    - can you post things abroad
+    - how long does delivery take
   order_status:
-    examples:
-      - where is my order
-      - has my parcel been sent yet
-      - my package hasn't arrived
-      - can you track order 5521
-  thanks:
-    examples: [thanks, thank you very much, "cheers, that helps"]
-  # No route names this one. It keeps such questions from being taken for the intents above.
+    - where is my order
+    - has my parcel been sent yet
+    - my package hasn't arrived
+    - can you track order 5521
+  refund:
+    - I want my money back
+    - can I return this
+    - please cancel my order
+  what_is:
+    - what is Brelvo
+    - what's Ghorsk?
+    - tell me about Takkoro Bem
+    - what is it
+  # No route names these two. They keep such messages from being taken for the intents above.
   advice:
-    examples:
-      - what is Brelvo
-      - how do I brew it
-      - does it contain caffeine
-      - what goes well with cake
-      - I bought some coffee yesterday
-      - how are you today
+    - how do I brew it
+    - does it contain caffeine
+    - is Limbrizel vegan
+    - I'd like to order a cake
+    - I bought some coffee yesterday
+    - my kettle is broken
+  small_talk: [how are you today, what time is it, tell me a joke, ok, "no"]
 
-# Names alone are enough for these three.
-topics: [tea, coffee, baking]
-tags: [complaint, urgent]
+# What the message is about. Names alone would do; examples make it surer.
+topics:
+  tea: [how long should I steep green tea, a pot of oolong]
+  coffee: [which beans suit espresso, a dark roast]
+  baking: [what bread do you have, is the cake fresh]
+  other: [what's the weather like, who is she, do you deliver, is it loud]
+
+# A message has any number of tags.
+tags:
+  complaint:
+    - the coffee was stale
+    - this is terrible, I'm very unhappy
+    - it arrived broken and I need a new one today
+    - wrong item again, sort it out now!
+  urgent:
+    - I need it by tomorrow
+    - please hurry, as soon as you can
+    - it arrived broken and I need a new one today
+    - wrong item again, sort it out now!
+
+# What kind of thing each name is, also where the glossary lacks it.
 entity_types: [drink, food, utensil, place, person]
 
 # The first route that matches answers.
 routes:
   - when: {intent: greeting}
     say: Hello! Ask me about our teas, coffees and cakes, or about an order.
+  - when: {intent: goodbye}
+    say: Goodbye!
+  - when: {intent: thanks}
+    say: [You're welcome!, Any time.]
   - when: {intent: opening_hours}
     say: We are open from nine to six, Monday to Saturday.
   - when: {intent: delivery, mention: place}
@@ -59,8 +86,10 @@ routes:
     ask: {order_number: Which order number is it?}
     # To look it up, write `call: look_up_order` here and pass --handlers FILE.py.
     say: Thank you. We will email you today about order {order_number}.
-  - when: {intent: thanks}
-    say: [You're welcome!, Any time.]
+  - when: {intent: refund}
+    say: You can cancel or return an order within 30 days. Just reply to its receipt.
+  - when: {intent: what_is, mention: unknown}
+    say: I don't know {mention} yet. It is not in my glossary.
   - when: {tags: [complaint, urgent]}
     say: I'm sorry about that. Please ring us on 01632 960123, and we will put it right at once.
   - when: {topic: baking}

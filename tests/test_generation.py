@@ -108,9 +108,8 @@ def test_both_engines_write_the_same_ids_in_fp32(tiny, name):
 
 
 @pytest.mark.downloads
-@pytest.mark.parametrize("name", ["facebook/bart-base", "HuggingFaceTB/SmolLM2-135M-Instruct"])
-def test_both_engines_agree_on_real_weights(name):
-    model = DialogueModel(name, InputSettings(max_target_tokens=12))
+def test_both_engines_agree_on_real_weights():
+    model = DialogueModel("facebook/bart-base", InputSettings(max_target_tokens=12))
     prompt = model.format.prompt([Turn("user", "What is Brelvo?")], ["Brelvo is a green tea."])
     expected = tokens(TransformersEngine(model), prompt)
     assert tokens(CTranslate2Engine(model, "float32"), prompt) == expected

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from kechat.agent.bot import REFINEMENT, Bot, stamp
 from kechat.agent.records import Choice
-from kechat.agent.tasks import Task, local_models, text_key
+from kechat.agent.tasks import Task, local_files, text_key
 from kechat.cache import cached_folder, content_key
 from kechat.classify.folder import FORMAT_VERSION
 from kechat.classify.prediction import Prediction
@@ -55,8 +55,9 @@ class Classifiers:
         return _choice(task, self.get(kind).predict(text))
 
     def tags(self, text: str) -> dict[str, float]:
-        prediction, names = self.get("tags").predict(text), self._bot.tasks["tags"].names
-        return {tag: prediction.scores[tag] for tag in prediction.labels or () if tag in names}
+        prediction, least = self.get("tags").predict(text), self._bot.tasks["tags"].spec.min_score
+        on = {tag: prediction.scores[tag] for tag in prediction.labels or ()}
+        return {tag: score for tag, score in on.items() if score >= least}
 
     def types(self, text: str, spans: Sequence[tuple[int, int]]) -> list[Choice]:
         predictions = self.get("entity").type_mentions(text, list(spans)) if spans else []
@@ -65,18 +66,19 @@ class Classifiers:
     def _cached(self, task: Task, tell: OnProgress) -> "Classifier":
         from kechat.classify.classifier import Classifier
 
-        labels = task.label_rows() + ([{"label": _RIVAL}] if len(task.names) < 2 else [])
-        train, chats = task.example_rows(), self._chat_texts(task)
+        is_alone = len(task.names) < 2 and task.kind != "tags"
+        labels = task.label_rows() + ([{"label": _RIVAL}] if is_alone else [])
+        chats = self._chat_texts(task)
 
         def fit(folder: Path) -> None:
             tell(f"Fitting the {_title(task)} (once)")
             unlabelled: Any = task.unlabelled
             if chats:
                 unlabelled = [*chats, *(read_texts(unlabelled) if unlabelled else ())]
-            Classifier.fit(labels, train, unlabelled, **task.settings).save(folder)
+            Classifier.fit(labels, task.example_rows(), unlabelled, **task.settings).save(folder)
 
-        models = stamp(file for folder in local_models(task) for file in sorted(folder.iterdir()))
-        examples = None if isinstance(train, Path) else train
+        models = stamp(local_files(task))
+        examples = task.listed_rows()
         key = content_key(
             [version("kechat"), FORMAT_VERSION, task.settings, models, labels, examples, chats],
             filter(None, (task.train, task.unlabelled)),

@@ -94,9 +94,9 @@ def _defined(file: Path, term: str, definition: str) -> str:
     start = int(old.place.split()[-1]) - 1 if old else len(lines)
     if file.suffix.lower() == ".jsonl":
         fields = json.loads(lines[start], strict=False) if old else {"term": term, "definition": ""}
-        cells = _changed(list(fields), list(fields.values()), definition)
+        values = _changed(list(fields), list(fields.values()), definition)
         line, stop = (
-            json.dumps(dict(zip(fields, cells, strict=True)), ensure_ascii=False),
+            json.dumps(dict(zip(fields, values, strict=True)), ensure_ascii=False),
             start + 1,
         )
     else:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ruamel.yaml import YAML
-from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
+from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
 from kechat.corpus.rows import clean_text, open_text
 from kechat.corpus.yaml_file import MAX_CHARS, parse_yaml
@@ -82,6 +82,9 @@ def plain(node: Node) -> Any:
     if isinstance(node, SequenceNode):
         return [plain(item) for item in node.value]
     if isinstance(node, MappingNode):
-        pairs = ((plain(key), plain(value), value) for key, value in node.value)
-        return {str(k): None if v == "null" and not n.style else v for k, v, n in pairs}
-    return None if node.value in ("", "~") and not node.style else clean_text(node.value)
+        return {str(plain(k)): None if _is_bare(v, "null") else plain(v) for k, v in node.value}
+    return None if _is_bare(node, "", "~") else clean_text(node.value)
+
+
+def _is_bare(node: Node, *words: str) -> bool:
+    return isinstance(node, ScalarNode) and not node.style and node.value in words

@@ -1,17 +1,21 @@
 """The caller's functions that `call` routes name."""
 
 import inspect
-import runpy
+import sys
 import traceback
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
+from importlib.machinery import SourceFileLoader
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from kechat.errors import UserError
 
 Handler = Callable[..., Any]
 CONTEXT = ("text", "messages", "analysis")  # what a handler may take besides a route's values
+
+_MODULE = "kechat_handlers"
 
 
 def read_handlers(given: Mapping[str, Handler] | str | Path | None) -> dict[str, Handler]:
@@ -21,11 +25,14 @@ def read_handlers(given: Mapping[str, Handler] | str | Path | None) -> dict[str,
     path = Path(given).expanduser()
     if not path.is_file():
         raise UserError(f"{path}: no such file. --handlers takes a Python file.")
+    module = sys.modules[_MODULE] = ModuleType(_MODULE)
+    module.__file__ = str(path)
+    sys.path.append(str(path.resolve().parent))  # so that it can import its neighbours
     with _blaming(str(path), str(path)):
-        names = runpy.run_path(str(path), run_name="kechat_handlers")
+        SourceFileLoader(_MODULE, str(path)).exec_module(module)
     return {
         name: value
-        for name, value in names.items()
+        for name, value in vars(module).items()
         if not name.startswith("_") and callable(value) and not inspect.isclass(value)
     }
 

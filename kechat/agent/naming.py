@@ -1,5 +1,6 @@
 """The names in a message with their types and definitions, and the notes that they give."""
 
+import re
 from collections.abc import Sequence
 from functools import lru_cache
 
@@ -8,6 +9,7 @@ from kechat.agent.records import Choice, Name
 from kechat.corpus.dialogues import Turn
 from kechat.knowledge.entries import Entry
 from kechat.knowledge.glossary import MAX_NOTES, Glossary
+from kechat.knowledge.names import find_names
 from kechat.knowledge.words import article_for, keys
 
 MAX_NAMES = 8  # in one message; each costs a pass of the typer
@@ -40,8 +42,6 @@ class Namer:
         return known
 
     def _unknown(self, text: str, known: Sequence[Name], *, typed: bool) -> list[Name]:
-        from kechat.knowledge.names import find_names
-
         text = text[:MAX_CHARS]
         spans = tuple(
             (start, end)
@@ -55,12 +55,14 @@ class Namer:
         ]
 
     def _type_entry(self, entry: Entry) -> Choice:
-        """Its definition says far more about a term than "What is Brelvo?" does."""
+        """The "green tea" of its definition says far more than "Brelvo" in a message does."""
         for name in self._types:
             if keys(name) == keys(entry.category):
                 return Choice(name, 1.0)
         sentence = f"{entry.name} is {entry.meaning}."
-        return self._classifiers.types(sentence, [(0, len(entry.name))])[0]
+        noun = entry.category and re.search(rf"(?i) ({re.escape(entry.category)})\b", sentence)
+        span = noun.span(1) if noun else (0, len(entry.name))
+        return self._classifiers.types(sentence, [span])[0]
 
     def latest(self, history: Sequence[Turn], *, typed: bool) -> list[Name]:
         """The names of the latest turn that has any. The bot's own count if they are known."""
@@ -75,20 +77,20 @@ class Namer:
         return []
 
     def notes(self, history: Sequence[Turn]) -> list[str]:
-        """A definition for a name that the glossary knows, and else the name's type."""
-        definitions = self.glossary.notes(history) if self.glossary else []
-        if not self._types:
-            return definitions
-        names = self.latest(history, typed=False)
+        """A definition for a name that the glossary knows, and else the name's type.
+
+        After an unknown name, older ones give no note: a model would apply it to the new name.
+        """
+        names = self.latest(history, typed=False) if self._types else []
         if all(name.definition for name in names):
-            return definitions
+            return self.glossary.notes(history) if self.glossary else []
         own = [name.definition for name in names if name.definition]
         types = [
             f"{name.text} is {article_for(name.type)} {name.type.replace('_', ' ')}."
             for name in self.latest(history, typed=True)
             if name.type and not name.definition
         ]
-        return list(dict.fromkeys(own + types + definitions))[:MAX_NOTES]
+        return list(dict.fromkeys(own + types))[:MAX_NOTES]
 
 
 def _sure(choice: Choice | None) -> tuple[str | None, float | None]:

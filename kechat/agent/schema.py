@@ -75,7 +75,7 @@ class TaskSpec(Part):
     classifier: Text | None = None
     """A folder that `kechat classify fit` wrote, in place of all the above."""
     min_score: float = Field(0.5, ge=0, le=1)
-    """An intent, topic or type that scores below this is unsure."""
+    """A label that scores below this is unsure, and a tag is off."""
 
     @classmethod
     def long_form(cls, value: Any) -> Any:

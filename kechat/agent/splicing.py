@@ -79,7 +79,7 @@ def _is_empty(node: Node) -> bool:
 
 def _end(text: str, node: Node) -> int:
     """The parser's own end of a block lies after the comments and blank lines that follow it."""
-    if isinstance(node, ScalarNode) or node.flow_style:
+    if not isinstance(node, MappingNode | SequenceNode) or node.flow_style:
         return node.start_mark.index + len(
             text[node.start_mark.index : node.end_mark.index].rstrip()
         )

@@ -1,7 +1,7 @@
 """One section of a bot file, as what its classifier is fitted on."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -11,12 +11,13 @@ from kechat.agent.document import Document
 from kechat.agent.schema import TASKS, TaskSpec
 from kechat.classify.folder import read_classifier_record
 from kechat.classify.names import spelling_key
-from kechat.corpus.rows import Row, read_rows
+from kechat.corpus import labelled
+from kechat.corpus.rows import Row
 from kechat.errors import UserError
 from kechat.knowledge.words import keys
 
 _MARKED_NAME = re.compile(r"\[([^\[\]]+)\]")
-_MODEL_SETTINGS = ("encoders", "masked_lm", "nli_model")
+_PATH_SETTINGS = ("encoders", "masked_lm", "nli_model", "glossary")
 
 
 def text_key(text: str) -> str:
@@ -49,8 +50,8 @@ class Task:
             return cls(section, spec, names, {}, None, None, saved)
         _check_labels(document, section, spec)
         spellings = {spelling_key(name): name for name in spec.labels}
-        for row in _train_rows(train):
-            for name in _labels_of(row):
+        for _, labels in _train_rows(TASKS[section], train):
+            for name in labels:
                 spellings.setdefault(spelling_key(name), name)
         names = list(dict.fromkeys([*spec.labels, *spellings.values()]))
         return cls(
@@ -71,34 +72,30 @@ class Task:
             for name in self.names
         ]
 
-    def example_rows(self) -> Path | list[dict[str, Any]] | None:
-        """A text in the bot file takes the place of the same text in the `train` file."""
+    def listed_rows(self) -> list[dict[str, Any]]:
+        """The examples in the bot file itself."""
         listed = [(t, name) for name, label in self.spec.labels.items() for t in label.examples]
-        if not listed:
-            return self.train
         if self.kind == "entity":
-            rows = [row for text, name in listed for row in _marked_names(text, name)]
-        elif self.kind == "tags":
-            tags: dict[str, list[str]] = {}
-            for text, name in listed:
-                tags.setdefault(text, []).append(name)
-            rows = [{"text": text, "labels": names} for text, names in tags.items()]
-        else:
-            rows = [{"text": text, "label": name} for text, name in listed]
-        further = _train_rows(self.train)
-        return rows + [
-            dict(row.fields)
-            for row in further
-            if text_key(row.text("text")) not in self.label_of_example
+            return [row for text, name in listed for row in _marked_names(text, name)]
+        return [{"text": text, "label": name} for text, name in listed]
+
+    def example_rows(self) -> list[dict[str, Any] | Row]:
+        """A text has one intent or topic, so the bot file's overrules the `train` file's."""
+        overruled = self.label_of_example if self.kind in ("intent", "topic") else {}
+        further = (row for row, _ in _train_rows(self.kind, self.train))
+        return [
+            *self.listed_rows(),
+            *(r for r in further if text_key(r.text("text")) not in overruled),
         ]
 
 
-def _train_rows(file: Path | None) -> Iterator[Row]:
-    return read_rows(file, [["text", ("label", "labels")]]) if file else iter(())
-
-
-def _labels_of(row: Row) -> list[str]:
-    return row.texts("labels", "|;,") if "labels" in row.fields else [row.text("label")]
+def _train_rows(kind: str, file: Path | None) -> Iterator[tuple[Row, Sequence[str]]]:
+    """Each row, and its labels."""
+    if file and kind == "tags":
+        yield from ((row, tagged.labels) for row, tagged in labelled.tagged_rows(file))
+    elif file:
+        rows = labelled.mention_rows(file) if kind == "entity" else labelled.example_rows(file)
+        yield from ((row, [example.label]) for row, example in rows)
 
 
 def _marked_names(example: str, label: str) -> Iterator[dict[str, Any]]:
@@ -142,7 +139,7 @@ def _saved_names(document: Document, section: str, spec: TaskSpec, folder: Path)
 def _settings(document: Document, section: str, spec: TaskSpec) -> dict[str, Any]:
     """Tuning is off unless it is asked for, since a bot is refitted while someone waits."""
     given = dict(spec.model_extra or {})
-    for key in given.keys() & _MODEL_SETTINGS:
+    for key in given.keys() & _PATH_SETTINGS:
         value = given[key]
         names = [document.model((section, key), str(name)) for name in _listed(value)]
         given[key] = names if isinstance(value, list) else names[0]
@@ -164,6 +161,10 @@ def _listed(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 
-def local_models(task: Task) -> list[Path]:
-    names = [name for key in _MODEL_SETTINGS for name in _listed(task.settings.get(key, []))]
-    return [Path(name) for name in names if Path(name).is_absolute()]
+def local_files(task: Task) -> list[Path]:
+    """Those of the models and glossaries that its settings name."""
+    names = [name for key in _PATH_SETTINGS for name in _listed(task.settings.get(key, []))]
+    paths = filter(Path.is_absolute, map(Path, names))
+    return [
+        file for path in paths for file in (sorted(path.iterdir()) if path.is_dir() else [path])
+    ]

@@ -13,7 +13,9 @@ from kechat.agent.handlers import Handler
 from kechat.agent.naming import Namer
 from kechat.agent.understanding import Understanding
 from kechat.corpus.dialogues import Turn
-from kechat.corpus.sources import Source
+from kechat.corpus.sources import Source, is_remote
+from kechat.errors import UserError
+from kechat.progress import log
 
 if TYPE_CHECKING:
     from kechat.generation.generator import Generator
@@ -45,7 +47,7 @@ class Workings:
     def __init__(
         self, name: str | Path | None, handlers: Mapping[str, Handler], glossary: Sequence[Source]
     ) -> None:
-        self.handlers, self.given_glossary = handlers, list(glossary)
+        self.handlers, self.given_glossary = handlers, list(map(_located, glossary))
         self._generators: dict[str, Generator] = {}
         self._use(open_bot(name, handlers))
 
@@ -79,5 +81,15 @@ class Workings:
 
             generator = Generator(model, notes=False)
             generator.load()
+            if not generator.takes_notes and self.given_glossary:
+                log.warning("%s was trained with `notes: none`, so it gets no notes.", model)
             self._generators[model] = generator
         return self._generators[model]
+
+
+def _located(source: Source) -> Source:
+    if is_remote(source):
+        return source
+    if not (path := Path(source).expanduser()).exists():
+        raise UserError(f"{source}: no such file.")
+    return path.absolute()

@@ -7,7 +7,7 @@ import kechat
 from kechat.agent.classifiers import Classifiers
 from kechat.agent.records import Choice
 
-TYPES = {"Zorvia": "drink", "zorvia": "drink", "Quarnby": "place", "Brelvo": "drink"}
+TYPES = {"Zorvia": "drink", "zorvia": "drink", "Quarnby": "place", "green tea": "drink"}
 
 
 @pytest.fixture(autouse=True)

@@ -52,7 +52,7 @@ def test_lp_mtc_and_plet_route_on_their_own_predictions(bot, models, fits):
     tags = {"money": SHOP["refund"], "parcel": [*SHOP["OrderStatus"], SHOP["refund"][0]]}
     types = {"drink": ["hot [tea] and cold [coffee]"], "sport": ["i want [football]", "soccer"]}
     document = {
-        "tags": {"labels": tags, "method": "lp-mtc"} | models,
+        "tags": {"labels": tags, "method": "lp-mtc", "min_score": 0} | models,
         "entity_types": {"labels": types, "method": "plet", "threshold": 0} | models,
         "routes": [
             {"when": {"mention": "drink"}, "say": "drink {drink}"},

@@ -138,7 +138,9 @@ def test_a_handler_gets_what_it_names_and_may_pass_the_turn_on(bot, talk):
 
 
 def test_a_failing_handler_gives_one_line_with_its_place(bot, write, command, tmp_path):
-    file = write("h.py", "def look_up(order_number):\n    return {'123': 'Sent.'}[order_number]\n")
+    write("shop_orders.py", "ORDERS = {'123': 'Sent.'}")
+    code = "from shop_orders import *\nlook_up = lambda order_number: ORDERS[order_number]\n"
+    file = write("h.py", code)
     bot(CALLS, handlers=file)
     ended = command("reply", tmp_path, "--handlers", file, stdin="order\n123\norder 999\n")
     assert (ended.status, ended.out) == (2, "Which?\nSent.\n")
@@ -181,7 +183,7 @@ def talker(bot, run):
         (["the secret of Brelvo"], []),
         (
             ["I like Brelvo", "ok", "We flew to Quarnby", "ok", "Is it far?"],
-            ["Quarnby is a place.", BRELVO],
+            ["Quarnby is a place."],
         ),
     ],
 )
