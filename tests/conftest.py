@@ -21,6 +21,7 @@ DATA = bundled_folder("data")
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):
     os.environ["KECHAT_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+    os.environ["KECHAT_DATA"] = str(tmp_path_factory.mktemp("data"))
 
 
 @pytest.fixture(scope="session")

@@ -7,7 +7,7 @@ definitions.csv, whose terms take the place of the same terms elsewhere.
 import csv
 import io
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,9 +16,8 @@ from kechat.agent.rewriting import editing, rewrite
 from kechat.corpus.rows import Row, clean_text, column_name, open_text, read_rows
 from kechat.corpus.sources import Source, is_remote
 from kechat.errors import UserError
-from kechat.knowledge.glossary import _DEFINITION_COLUMNS as DEFINITION_COLUMNS
-from kechat.knowledge.glossary import _TERM_COLUMNS as TERM_COLUMNS
-from kechat.knowledge.glossary import MAX_TERM_WORDS, Glossary
+from kechat.knowledge.entries import Entry
+from kechat.knowledge.glossary import DEFINITION_COLUMNS, MAX_TERM_WORDS, TERM_COLUMNS, Glossary
 from kechat.knowledge.words import keys
 from kechat.models import run_folder
 
@@ -28,9 +27,7 @@ _HEADER = "term,definition\n"
 
 
 def taught_glossary(sources: Sequence[Source], taught: Path) -> Glossary:
-    entries = Glossary.load(sources).entries
-    has_rows = taught.exists() and any(_rows(taught))
-    newer = Glossary.load(taught).entries if has_rows else []
+    entries, newer = _entries(sources), _entries([taught] if taught.exists() else [])
     terms = {entry.term.casefold() for entry in newer}
     older = {entry.term.casefold(): entry for entry in entries if entry.term.casefold() in terms}
     return Glossary(
@@ -40,6 +37,11 @@ def taught_glossary(sources: Sequence[Source], taught: Path) -> Glossary:
             for entry in newer
         ]
     )
+
+
+def _entries(sources: Sequence[Source]) -> list[Entry]:
+    """A bot's glossary may be no more than a header so far."""
+    return Glossary.load([one for one in sources if is_remote(one) or any(_rows(one))]).entries
 
 
 def define(bot: Bot, term: str, definition: str, instead: Sequence[Source]) -> Path:
@@ -65,7 +67,7 @@ def _own_file(bot: Bot, term: str, taught: Path) -> Path | None:
     holders = [
         source
         for source in [*bot.glossary, *filter(Path.exists, [taught])]
-        if is_remote(source) or any(_has(row, term) for row in _rows(Path(source)))
+        if is_remote(source) or any(_has(row, term) for row in _rows(source))
     ]
     file = next(map(Path, holders or files), None)
     if not file or len(holders) > 1 or is_remote(file):
@@ -77,8 +79,8 @@ def _own_file(bot: Bot, term: str, taught: Path) -> Path | None:
     return file if is_by_line and not is_a_runs_copy else None
 
 
-def _rows(file: Path) -> list[Row]:
-    return list(read_rows(file, [[TERM_COLUMNS, DEFINITION_COLUMNS]]))
+def _rows(file: Source) -> Iterator[Row]:
+    return read_rows(file, [[TERM_COLUMNS, DEFINITION_COLUMNS]])
 
 
 def _has(row: Row, term: str) -> bool:

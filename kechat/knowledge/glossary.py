@@ -22,8 +22,8 @@ MAX_TERM_WORDS = 30
 MAX_NOTES = 2
 _NOTE_TURNS = 12  # a term from further back no longer gives a note
 
-_TERM_COLUMNS = ("term", "word", "name")
-_DEFINITION_COLUMNS = ("definition", "description", "meaning")
+TERM_COLUMNS = ("term", "word", "name")
+DEFINITION_COLUMNS = ("definition", "description", "meaning")
 
 
 class Glossary:
@@ -35,7 +35,7 @@ class Glossary:
         """Read one file or several. An official Wizard of Wikipedia file gives its passages."""
         entries: list[Entry] = []
         for source in source_list(sources):
-            rows = source_rows(source, [[_TERM_COLUMNS, _DEFINITION_COLUMNS]])
+            rows = source_rows(source, [[TERM_COLUMNS, DEFINITION_COLUMNS]])
             found = dict.fromkeys(entry for row in rows for entry in _entries(row))
             if not found:
                 raise UserError(f"{source} holds no glossary entries.")
@@ -122,7 +122,7 @@ def _entries(row: Row) -> Iterator[Entry]:
         yield from (Entry(term, definition) for term, definition in wizard_definitions(row))
         return
     term, definition = (
-        row.text(row.first_of(names) or names[0]) for names in (_TERM_COLUMNS, _DEFINITION_COLUMNS)
+        row.text(row.first_of(names) or names[0]) for names in (TERM_COLUMNS, DEFINITION_COLUMNS)
     )
     if len(term) > 2 * MAX_TERM_WORDS and len(keys(term)) > MAX_TERM_WORDS:
         raise row.error(f"the term has over {MAX_TERM_WORDS} words. Are the columns swapped?")
