@@ -17,6 +17,7 @@ from typing import Any
 from classify_peers import fit_pipeline, fit_setfit
 
 from kechat.classify.classifier import Classifier
+from kechat.classify.encoder import sentence_encoder
 from kechat.corpus.labelled import Example, example_rows
 
 TASKS = {"ag_news": "topic", "sst2": "sentiment", "banking77": "intent", "clinc150": "intent"}
@@ -53,6 +54,7 @@ def run_kechat(folder: Path, given: str, system: str) -> dict[str, str]:
     test = examples(folder / "test.jsonl")
     names = sorted({example.label for example in test})
     settings = {"task": TASKS[folder.name], **SYSTEMS[system]}
+    sentence_encoder.cache_clear()  # an encoder remembers the texts of earlier cases
     Classifier.fit(names[:2], **settings).predict("Load the models.")
     file = folder / f"{given}.jsonl"
     inputs = {} if given == "names" else {"unlabelled" if given == "unlabelled" else "train": file}

@@ -52,6 +52,7 @@ def main(data: Path, scratch: Path) -> None:
         for each in (classifier.predict, peer.encode)
     )
     print(f"one text | {ours:.1f} ms | peer {theirs:.1f} ms | {theirs / ours:.1f}x", flush=True)
+    texts = [text for text in texts if text not in sample]  # kechat would remember those
     ours = len(texts) / seconds(list, classifier.predict_many(texts))
     theirs = len(texts) / seconds(peer.encode, texts)
     print(f"texts a second | {ours:.0f} | peer {theirs:.0f} | {ours / theirs:.1f}x")

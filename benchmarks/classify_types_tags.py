@@ -125,7 +125,7 @@ def head_for_tags(labels, train):
         return head
 
     head, threshold, _ = learnt(
-        learn, Lessons.of_examples(given), Lessons.of_names(given), None, None
+        learn, Lessons.of_examples(given), Lessons.of_names(given), None, None, refit=False
     )
 
     def evaluate(test):
@@ -156,7 +156,7 @@ def measure(data, name, given, system, split):
     figures = dict(evaluate(test).figures()[1:])
     figures["Fit"] = f"{fitted - started:.0f} s"
     figures["Texts a second"] = f"{len(test) / (time.perf_counter() - fitted):.0f}"
-    if entity and system in ("auto", "plet", "head"):
+    if entity and system == "auto":
         figures["Accuracy on invented names"] = f"{evaluate(list(renamed(test))).accuracy:.1%}"
     return figures
 

@@ -3,8 +3,8 @@
 Weights, optimizer state and everything between the layers stay in fp32. Three things keep the
 result close to fp32's. The inputs' mean is taken out and multiplied exactly. Each input channel
 shares its range with the weight column that it meets, so that a few large channels do not flatten
-the others. And gradients are rounded at random, so that their
-many small entries still count on average.
+the others. And gradients are rounded at random, so that their many small entries still count on
+average.
 """
 
 from functools import cache

@@ -91,7 +91,9 @@ def test_the_threshold_comes_from_texts_that_were_not_trained_on():
         taught.append(set(some.texts))
         return stage
 
-    _, threshold, held = learnt(learn, lessons, lessons.take(T([], dtype=int)), None, None)
+    _, threshold, held = learnt(
+        learn, lessons, lessons.take(T([], dtype=int)), None, None, refit=True
+    )
     assert held == len(asked) == 200
     assert taught[0].isdisjoint(asked)
     assert len(taught[1]) == 1000

@@ -37,18 +37,27 @@ def fit_tags(given: Given, settings: Settings, models: Models) -> tuple[Fit, flo
             return Fit((start,), (f"{note}.", *notes)), settings.threshold
         learn = partial(head.trained, start, models=models, tune=settings.tune is not False)
     chosen = settings.threshold if "threshold" in settings.model_fields_set else None
-    stage, threshold, held = learnt(learn, examples, Lessons.of_names(given), models, chosen)
+    # LP-MTC's prefix makes a training too slow to do twice.
+    refit = settings.method == "auto" and len(examples.texts) < _MOST_TO_REFIT
+    names = Lessons.of_names(given)
+    stage, threshold, held = learnt(learn, examples, names, models, chosen, refit=refit)
     source = f", set on {held:,} held-back texts" if held else ""
     said = f"{note}, trained on {len(examples.texts):,} texts.", f"Threshold {threshold:g}{source}."
     return Fit((stage,), (*said, *notes)), threshold
 
 
 def learnt(
-    learn: Learn, examples: Lessons, names: Lessons, models: Models, threshold: float | None
+    learn: Learn,
+    examples: Lessons,
+    names: Lessons,
+    models: Models,
+    threshold: float | None,
+    *,
+    refit: bool,
 ) -> tuple[Stage, float, int]:
     """The stage, its threshold, and how many texts were held back to set that.
 
-    Where examples are few, a second training then uses them all.
+    With `refit`, a second training then uses them all.
     """
     count = len(examples.texts)
     if threshold is not None or count < _LEAST_TO_HOLD_BACK:
@@ -58,6 +67,6 @@ def learnt(
     size = min(count // 5, _MOST_HELD_BACK)
     held, stage = examples.take(order[:size]), learn(examples.take(order[size:]) + names)
     scores = run([stage], Reading(held.texts, models), held.truth.shape[1]).sigmoid()
-    if count < _MOST_TO_REFIT:
+    if refit:
         stage = learn(examples + names)
     return stage, best_threshold(scores, held.truth), size
