@@ -105,6 +105,13 @@ def test_a_definition_is_used_at_once_and_the_file_keeps_its_form(bot, write, na
     assert file.read_bytes().decode() == (after or before)
 
 
+def test_a_glossary_may_start_empty(bot, write):
+    write("glossary.csv", "term,definition")
+    agent = bot("glossary: glossary.csv\nroutes: [{say: '{definition}'}]")
+    assert agent.reply("Zorvia").route == "fallback"
+    assert agent.define("Zorvia", "a soup").read_text() == "term,definition\nZorvia,a soup\n"
+
+
 def test_a_bare_model_keeps_definitions_outside_its_folder(run):
     before = {file: file.read_bytes() for file in run.iterdir() if file.is_file()}
     kechat.Agent(run).define("Zorvia", "Zorvia is a soup.")
