@@ -124,7 +124,7 @@ def measure(times, chats, bot):
     times["Scroll a page"] += map(client.time_to_settle, [PAGE_UP] * 3)
     times[f"List {CHATS:,} chats"].append(client.time(CTRL_O, "1,000 chats"))
     times["Search them"].append(client.time("#77#", "1 chat "))
-    client.time(ESC, "palette")
+    client.time(ESC, "Commands")
     client.time(CTRL_U + "Tell me all that you know about tea.", "about tea")
     times["Send a message, to its place in the chat"].append(client.time("\r", "▍"))
     times["Esc, to a stopped reply"].append(client.time(ESC, "stopped"))

@@ -1,14 +1,18 @@
 """The client as a process in a real terminal, and the command that starts it."""
 
 import os
+import re
 import select
 import subprocess
 import sys
 from contextlib import contextmanager
 from pathlib import Path
 
+import kechat_tui
 import pytest
 from scripted import PATIENCE
+
+import kechat
 
 pty = pytest.importorskip("pty")
 
@@ -109,3 +113,10 @@ def test_a_mistake_ends_the_command_with_one_line(bot, handlers, command, argume
     result = command("chat", bot, "--handlers", handlers, *arguments)
     assert (result.status, result.err.count("\n")) == (2, 1)
     assert message in result.err
+
+
+def test_the_client_uses_only_what_kechat_exports():
+    for file in Path(kechat_tui.__file__).parent.rglob("*.py"):
+        source = file.read_text(encoding="utf-8")
+        assert not re.search(r"^\s*(from kechat\b|import kechat\.)", source, re.MULTILINE)
+        assert set(re.findall(r"\bkechat\.(?!tcss)(\w+)", source)) <= set(kechat.__all__)

@@ -191,3 +191,12 @@ async def test_the_view_follows_a_reply_only_from_the_bottom(client, agent, chat
         await user.sees("About tea: so says")
         await user.press("tab", "home")
         await user.sees("Re 0.")
+
+
+async def test_the_view_stays_at_the_bottom_as_the_box_grows_and_shrinks(client, agent, chats):
+    async with client(chat=saved(chats, agent, *"abcdefgh")) as user:
+        await user.paste("line\n" * 30)
+        await user.stops_seeing("Re e.")
+        await user.sees("Re h.")
+        await user.say("end")
+        await user.sees("end: so says")

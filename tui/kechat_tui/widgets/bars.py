@@ -65,6 +65,7 @@ class StatusLine(TextBlock):
         if self._work and seconds >= 1 / _FRAMES_A_SECOND:  # or quick work would flicker
             frame = _SPINNER[int(seconds * _FRAMES_A_SECOND) % len(_SPINNER)]
             clock = f"{seconds:.0f} s" if seconds >= 2 else ""
-            line = " · ".join(filter(None, [f"{frame} {self._work}", clock, self._detail]))
+            work = "" if self._detail.startswith(self._work) else self._work
+            line = f"{frame} " + " · ".join(filter(None, [work, self._detail, clock]))
             lines.append(one_line(line, MUTED).truncate(self.size.width or 80, ellipsis=True))
         self.put(Content("\n").join(lines))

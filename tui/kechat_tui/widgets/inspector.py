@@ -11,7 +11,6 @@ import kechat
 from kechat_tui.plain import MUTED, duration, model_label, one_line, plain
 from kechat_tui.widgets.text_block import TextBlock
 
-_ROOMY_LINES = 27
 _BAR_CELLS = 6
 _LEAST_RUNNER_UP = 0.005
 
@@ -46,12 +45,18 @@ class Inspector(VerticalScroll):
             self._body.put(plain("Replying…", MUTED))
         else:
             width = max(self.scrollable_content_region.width - 1, 20)
-            roomy = self.size.height >= _ROOMY_LINES
-            sections = [
-                Content("\n").join([_heading(title, beside), *lines])
-                for title, beside, lines in _sections(self._turn, width, 2 if roomy else 1)
-            ]
-            self._body.put(Content("\n\n" if roomy else "\n").join(sections))
+            roomy = _report(self._turn, width, runners_up=2, between="\n\n")
+            fits = roomy.get_height({}, width) <= self.size.height
+            self._body.put(
+                roomy if fits else _report(self._turn, width, runners_up=1, between="\n")
+            )
+
+
+def _report(turn: kechat.ChatTurn, width: int, runners_up: int, between: str) -> Content:
+    return Content(between).join(
+        Content("\n").join([_heading(title, beside), *lines])
+        for title, beside, lines in _sections(turn, width, runners_up)
+    )
 
 
 def _heading(title: str, beside: str) -> Content:

@@ -133,7 +133,8 @@ class Transcript(ScrollView, can_focus=True):
 
     def _arrange(self, turns: list[tuple[kechat.ChatTurn, bool]]) -> None:
         """Lay out what has changed. The view follows new text only if it was at the bottom."""
-        following = not self._height or self.scroll_y >= self.virtual_size.height - self._height
+        height = max(self._height, self.size.height)  # it may just have grown or shrunk
+        following = not self._height or self.scroll_y >= self.virtual_size.height - height
         top = bisect_right(self._starts, self.scroll_offset.y) - 1
         below_top = self.scroll_offset.y - self._starts[top]
         width = self.scrollable_content_region.width - _MARGIN - 1
