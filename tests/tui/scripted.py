@@ -1,7 +1,6 @@
 """An agent that needs no model, and that a test can hold in the middle of any call."""
 
 import threading
-from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -43,8 +42,6 @@ class ScriptedAgent:
                 "From nine to six.", analysis.intent.label, [], analysis, {}, state
             )
         notes = [name.definition for name in self._names(text)]
-        untyped = [replace(name, type=None, score=None) for name in self._names(text)]
-        analysis = replace(analysis, mentions=untyped)
         pieces = [f"{'Again' if vary else 'About'} {text}:", f" so says {self.model}."]
         on_text(pieces[0])
         self._step("middle")

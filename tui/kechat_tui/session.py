@@ -128,8 +128,6 @@ class Session:
             now = None if index is None else conversation.turns[index]
             if now and not self.is_answering(now):
                 routed = {part: found for part, found in now.analysis.items() if found is not None}
-                if not any(name["type"] for name in routed.get("mentions", ())):
-                    routed.pop("mentions", None)  # a note needs no type
                 _note(conversation, turn, analysis=fresh.as_json() | routed, analysed=True)
         except kechat.UserError:
             self._unanalysable.add(turn.key)
