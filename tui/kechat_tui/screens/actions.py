@@ -28,9 +28,9 @@ class Actions:
         act = getattr(self, f"_{command.name}")
         return await (act(argument.strip()) if command.argument else act())
 
-    async def start(self) -> None:
-        self._fill_history()
-        await self._session.bot.load()
+    async def fill_history(self) -> None:
+        bot = self._session.conversation.chat.bot
+        self._screen.composer.remember(self._session.chats.user_texts(bot, _HISTORY_LENGTH))
 
     async def send(self, text: str) -> None:
         self._screen.transcript.follow()
@@ -128,7 +128,7 @@ class Actions:
             another_bot = session.open(chat)
             self._show_other_chat()
             if another_bot:
-                self._fill_history()
+                await self.fill_history()
                 await self._reload()
 
     async def _new(self) -> None:
@@ -172,10 +172,6 @@ class Actions:
             self._session.stop()
             self._screen.transcript.follow()
             await self._session.send_again(turn.key, text)
-
-    def _fill_history(self) -> None:
-        bot = self._session.conversation.chat.bot
-        self._screen.composer.remember(self._session.chats.user_texts(bot, _HISTORY_LENGTH))
 
     def _show_other_chat(self) -> None:
         self._screen.composer.end_revision()

@@ -26,6 +26,7 @@ from kechat_tui.widgets.transcript import Transcript
 from kechat_tui.widgets.welcome import Welcome
 
 _COLUMNS_FOR_INSPECTOR = 100
+_SECONDS_BEFORE_LOADING = 0.2
 
 
 class ChatScreen(Screen[None]):
@@ -80,8 +81,10 @@ class ChatScreen(Screen[None]):
 
     def on_mount(self) -> None:
         self._show()
-        # Loading starts after the first frame, with which it would compete.
-        self.call_after_refresh(self._attempt, self._actions.start)
+        # Importing torch starves the first few frames, and any keys typed ahead, so those go first.
+        self._attempt(self._actions.fill_history)
+        start = partial(self._attempt, self.session.bot.load)
+        self.call_after_refresh(self.set_timer, _SECONDS_BEFORE_LOADING, start)
 
     def on_unmount(self) -> None:
         self.session.close()
