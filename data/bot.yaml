@@ -2,8 +2,8 @@
 name: Tea shop
 model: HuggingFaceTB/SmolLM2-360M-Instruct  # after `kechat train recipe.yaml`: runs/shop
 instructions: >-
-  You are a friendly assistant in a small tea and coffee shop, talking to a customer.
-  Reply in one or two short sentences. Use only the facts below, and never invent others.
+  You are the assistant of a small tea and coffee shop. Answer in one or two short sentences.
+  Use only the facts below, and never invent others.
 glossary: glossary.csv
 
 # What the user wants. A message has one intent, or none if the classifier is unsure.

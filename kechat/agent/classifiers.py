@@ -38,6 +38,8 @@ class Classifiers:
             task = self._bot.tasks[kind]
             if on_progress:
                 on_progress(f"Loading the {_title(task)}")
+            import ctranslate2  # noqa: F401  (before torch: see generation/engines.py)
+
             from kechat.classify.classifier import Classifier
 
             assert self._bot.document

@@ -1,8 +1,15 @@
-"""The two engines that decode one reply, a token at a time."""
+"""The two engines that decode one reply, a token at a time.
+
+CTranslate2 is half as fast if its OpenMP runtime holds more threads than there are cores, since
+they then sleep between operations. So it is imported before torch, whose runtime it would otherwise
+share, and a model is opened in a thread that ends.
+"""
 
 import json
 import os
+import weakref
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from typing import Protocol
 
@@ -54,10 +61,14 @@ class CTranslate2Engine:
         folder = converted(model, precision)
         kind = ctranslate2.Translator if model.config.is_encoder_decoder else ctranslate2.Generator
         try:
-            self._network = kind(str(folder), intra_threads=torch.get_num_threads())
+            with ThreadPoolExecutor(1) as thread:
+                opening = thread.submit(kind, str(folder), intra_threads=torch.get_num_threads())
+            self._network = opening.result()
             rows = len(json.loads(next(folder.glob("*vocabulary.json")).read_bytes()))
         except (RuntimeError, ValueError, StopIteration) as error:
             raise UserError(f"The cached model in {folder} is damaged. Delete it.") from error
+        # Its worker must end before the interpreter does, or the process may abort.
+        weakref.finalize(self, _close, weakref.ref(self))
         self._unspoken = [[str(token)] for token in unspoken(model, rows)]
 
     def run(self, prompt: Prompt, on_token: OnToken, *, vary: bool = False) -> None:
@@ -93,6 +104,11 @@ class CTranslate2Engine:
                         break
             finally:
                 is_over = True
+
+
+def _close(engine: Callable[[], CTranslate2Engine | None]) -> None:
+    if alive := engine():
+        del alive._network
 
 
 def open_engine(model: DialogueModel) -> Engine:

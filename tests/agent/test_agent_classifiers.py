@@ -2,6 +2,8 @@
 
 import json
 import shutil
+import subprocess
+import sys
 
 import pytest
 from classify.conftest import SHOP
@@ -101,6 +103,18 @@ def test_a_taught_example_moves_the_texts_near_it(shop_bot, write):
     assert agent.analyse("hot coffee and tea").intent.label == "refund"
     agent.teach("hot tea and coffee", "drinks")
     assert agent.intents[-1] == agent.analyse("hot coffee and tea").intent.label == "drinks"
+
+
+@pytest.mark.parametrize("call", ["Generator", "Agent(sys.argv[1]).load()"])
+def test_ctranslate2_is_imported_before_torch(shop_bot, call):
+    script = (
+        "import os, sys, kechat\n"
+        "def check(event, arguments):\n"
+        "    if event == 'import' and arguments[0] == 'torch':\n"
+        "        os._exit(7 if 'ctranslate2' in sys.modules else 1)\n"
+        f"sys.addaudithook(check); kechat.{call}"
+    )
+    assert subprocess.run([sys.executable, "-c", script, shop_bot().source]).returncode == 7
 
 
 def test_one_intent_is_enough(bot, models):
