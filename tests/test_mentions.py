@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from kechat import Entry, Glossary, UserError
 from kechat.corpus.dialogues import Dialogue, Turn
 from kechat.knowledge import wordnet
+from kechat.knowledge.lexicon import lexicon
 from kechat.knowledge.topics import find_topics
 
 SHOP = Glossary(
@@ -108,11 +109,16 @@ def test_apple_among_phones_is_not_a_fruit(text):
     assert found is None or found.mentions[0].text.startswith("phone")
 
 
-@pytest.mark.parametrize(
-    ("text", "wrong"), [("I love to eat tacos", "offensive"), ("How big are the caves?", "snacks")]
-)
-def test_a_word_is_not_taken_for_a_slur_or_for_a_word_spelled_like_it(text, wrong):
-    assert wrong not in topic(text).mentions[0].definition
+def test_a_word_is_not_taken_for_a_slur():
+    assert "tortilla" in topic("I love to eat tacos").mentions[0].definition
+
+
+def test_a_plural_in_ves_has_its_own_singular():
+    assert [lexicon().base_noun(word) for word in ("caves", "knives", "wolves")] == [
+        "cave",
+        "knife",
+        "wolf",
+    ]
 
 
 def test_vague_nouns_are_never_the_topic():

@@ -43,6 +43,12 @@ def find_names(text: str, glossary: Glossary | None = None) -> list[tuple[int, i
                 runs[-1].append(word)
             else:
                 runs.append([word])
+                if (
+                    place
+                    and not taken[words[place - 1].start]
+                    and _is_listed(words[place - 1], word)
+                ):
+                    runs[-1].insert(0, words[place - 1])  # "new zealand"
         elif last and gap in (" ", "-") and word.key.isdigit() and len(word.key) < 4:
             runs[-1].append(word)  # "Windows 10"
     return sorted([*known, *((run[0].start, run[-1].end) for run in runs)])
@@ -57,9 +63,14 @@ def _capitals_count(words: Sequence[Word]) -> bool:
     return len(grammar) < 2 or any(text.islower() for text in grammar)
 
 
+def _is_listed(first: Word, second: Word) -> bool:
+    senses = lexicon().senses(f"{first.key} {second.key}")
+    return first.end + 1 == second.start and any(sense.is_name for sense in senses)
+
+
 def _joins(last: Word, gap: str, word: Word) -> bool:
     if last.text[0].isupper() != word.text[0].isupper():
-        return False
+        return _is_listed(last, word)
     initial = len(last.text) == 1 and gap in (".", ". ")
     return initial or gap == " " or bool(word.text[0].isupper() and _WITHIN_A_NAME.fullmatch(gap))
 

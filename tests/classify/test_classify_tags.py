@@ -26,13 +26,13 @@ ROWS = [
 @pytest.fixture(scope="module", params=[{}, {"tune": False}, {"method": "lp-mtc"}], ids=str)
 def tagger(tiny, request):
     rows = [row | {"text": f"{n} {row['text']}"} for row in ROWS for n in range(4)]
-    return Classifier.fit(train=[*ROWS, *rows], task="tags", **tiny, **request.param)
+    with pytest.MonkeyPatch.context() as patch:  # a tiny random model needs larger steps
+        patch.setattr(label_prompt, "_LORA_RATE", 1e-2)
+        return Classifier.fit(train=[*ROWS, *rows], task="tags", **tiny, **request.param)
 
 
 def test_tags_are_learnt_and_a_text_may_have_none_or_several(tagger):
-    assert tagger.evaluate(ROWS).micro_f1 > (
-        0.55 if tagger.describe()["method"] == "lp-mtc" else 0.8
-    )
+    assert tagger.evaluate(ROWS).micro_f1 > 0.8
     counts = {len(each.labels) for each in tagger.predict_many(ROWS)}
     assert {0, 2} <= counts
     assert all(each.abstained == (not each.labels) for each in tagger.predict_many(ROWS))

@@ -2,15 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from itertools import islice
+from pathlib import Path
 
 import torch
 import torch.nn.functional as F
+from safetensors.torch import load_file, save_file
 from torch import Tensor
 
+from kechat.cache import cached_folder, content_key
 from kechat.classify import ridge
 from kechat.classify.cloze import masked_lm
-from kechat.classify.entities.prompts import InText, MentionReading
+from kechat.classify.entities.prompts import NAMED, InText, MentionReading
 from kechat.classify.names import spoken
 from kechat.classify.reading import Models, Reading
 from kechat.classify.stages import Similarity, Verbalizer
@@ -19,6 +22,8 @@ from kechat.corpus.labelled import Label
 from kechat.errors import UserError
 from kechat.knowledge.lexicon import lexicon
 
+_NOUNS = 4_000
+_VIEWS = "views.safetensors"
 _WORDS_IN_ALL = 400  # few types are broad ones, and each needs many words
 _LEAST_WORDS = 10
 _LEAST_COSINE = 0.2
@@ -64,7 +69,7 @@ class TypeWords:
             for t in labels
         ]
         names = Reading([phrase for some in said for phrase in some], models).views()
-        nouns, views = _nouns(models.masked_lm, tuple(models.encoders)) if expand else ([], [])
+        nouns, views = _nouns(models) if expand else ([], [])
         views = views or names
         others = len(models.encoders) - 1
         weights = [0.6 if others else 1.0, 0.0, *(0.4 / others for _ in range(others))]
@@ -113,14 +118,20 @@ def _names_a_kind(noun: str) -> bool:
     return not about_words and sense.field not in ("Tops", "cognition", "attribute", "relation")
 
 
-@lru_cache(maxsize=1)
-def _nouns(model: str, encoders: tuple[str, ...]) -> tuple[list[str], list[Tensor]]:
-    """The singular nouns that are one token, and the encoders' views of them."""
-    known = lexicon()
-    nouns = [
-        word
-        for word in masked_lm(model).words
-        if known.noun_share(word) > 0.3 and known.base_noun(word) == word
-    ]
-    reading = Reading(nouns, Models(list(encoders), model, ""), "Reading nouns")
-    return nouns, reading.views() if nouns else []
+def _nouns(models: Models) -> tuple[list[str], list[Tensor]]:
+    """The singular nouns of one token that the model is likeliest to say, and their views."""
+    known, words = lexicon(), masked_lm(models.masked_lm).words
+    chances = MentionReading([_NO_MENTION], models).fills(NAMED, list(words.values()))[0]
+    ranked = (word for _, word in sorted(zip((-chances).tolist(), words, strict=True)))
+    singular = (w for w in ranked if known.noun_share(w) > 0.3 and known.base_noun(w) == w)
+    if not (nouns := sorted(islice(singular, _NOUNS))):
+        return [], []
+
+    def embed(folder: Path) -> None:
+        views = Reading(nouns, models, "Reading nouns").views()
+        save_file({str(n): view.half() for n, view in enumerate(views)}, folder / _VIEWS)
+
+    # One noun's views stand for the encoders, whatever their names.
+    key = content_key([nouns, [view.tolist() for view in Reading(nouns[:1], models).views()]])
+    saved = load_file(cached_folder("nouns", key, embed, keep=4) / _VIEWS)
+    return nouns, [saved[str(n)].float() for n in range(len(saved))]
