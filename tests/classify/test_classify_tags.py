@@ -26,8 +26,11 @@ ROWS = [
 @pytest.fixture(scope="module", params=[{}, {"tune": False}, {"method": "lp-mtc"}], ids=str)
 def tagger(tiny, request):
     rows = [row | {"text": f"{n} {row['text']}"} for row in ROWS for n in range(4)]
-    with pytest.MonkeyPatch.context() as patch:  # a tiny random model needs larger steps
-        patch.setattr(label_prompt, "_LORA_RATE", 1e-2)
+    with pytest.MonkeyPatch.context() as patch:  # a random masked LM has everything to learn
+        if request.param.get("method"):
+            patch.setattr(label_prompt, "_LORA_RATE", 3e-3)
+            patch.setattr("kechat.classify.tags.lessons._EPOCHS", 25)
+            patch.setattr("kechat.classify.tags.lessons._MOST_EPOCHS", 25)
         return Classifier.fit(train=[*ROWS, *rows], task="tags", **tiny, **request.param)
 
 
