@@ -66,7 +66,12 @@ tags:
     - wrong item again, sort it out now!
 
 # What kind of thing each name is, also where the glossary lacks it.
-entity_types: [drink, food, utensil, place, person]
+entity_types:
+  drink: {words: [tea, coffee]}
+  food: {words: [bread, cake]}
+  utensil: {words: [mug, kettle, grinder]}
+  place:
+  person:
 
 # The first route that matches answers.
 routes:
