@@ -3,7 +3,7 @@
     python benchmarks/route_accuracy.py FOLDER
 
 FOLDER has CLINC150 as train_5, valid, test, out_of_scope and valid_out_of_scope .jsonl. Each bot
-has 15 of its intents. Its chats are those intents' validation texts, and 100 that fit no intent.
+has 15 of its intents. Its chats are those intents' validation texts, and those that fit none.
 """
 
 import argparse
