@@ -34,6 +34,7 @@ def agent():
 
 
 @pytest.fixture
-def client(chats, agent):
+def client(chats, agent, monkeypatch):
     """`async with client() as user`"""
+    monkeypatch.setattr("kechat_tui.screens.chat._SECONDS_BEFORE_LOADING", 0.001)
     return partial(running, chats, agent)
