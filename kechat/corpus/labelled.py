@@ -71,10 +71,10 @@ def example_rows(source: Rows) -> Iterator[tuple[Row, Example]]:
 
 def tagged_rows(source: Rows) -> Iterator[tuple[Row, Tagged]]:
     """In memory: (text, tags) pairs, records, or a mapping from each tag to its texts."""
-    if isinstance(source, str | Path):
+    if isinstance(source := _pairs(source), str | Path):
         rows = source_rows(source, [["text", _TAG_COLUMNS]])
     else:
-        rows = _memory_rows(_pairs(source), "examples", ("text", "labels"))
+        rows = _memory_rows(source, "examples", ("text", "labels"))
     for row in rows:
         if (column := row.first_of(_TAG_COLUMNS)) is None:
             raise row.error("'labels' is missing. For a text without tags, give an empty list.")

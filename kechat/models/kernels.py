@@ -98,7 +98,7 @@ class CpuKernels(TorchFunctionMode):
         if func is F.embedding and args[1] is self._output_weight:
             return F.embedding(*args, **kwargs | {"sparse": True})
         if func is F.linear and self._linear and not kwargs:
-            x, weight, bias = args if len(args) == 3 else (*args, None)
+            x, weight, bias = args[0], args[1], args[2] if len(args) == 3 else None
             if x.numel() >= _LEAST_ROWS * x.shape[-1]:
                 y = self._linear(x.reshape(-1, x.shape[-1]), weight, bias)
                 return y.view(*x.shape[:-1], -1)
