@@ -1,5 +1,6 @@
 """The client on a real agent, with real classifiers and a real reply model."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -27,7 +28,8 @@ DOWNLOAD_SECONDS = 1800
 async def test_a_real_bot_replies_learns_and_remembers(chats, write):
     file = write("bot.yaml", BOT)
     async with running(chats, kechat.Agent(file), size=(120, 50)) as user:
-        await user.until(lambda: "● loading" not in user.screen, DOWNLOAD_SECONDS)
+        await user.until(lambda: re.search("● (ready|failed)", user.screen), DOWNLOAD_SECONDS)
+        assert "● ready" in user.screen, user.screen
         await user.say("what time do you open?")
         await user.sees("From nine to six.", "Route  opening_hours")
         await user.enter("/define Zorvel: Zorvel is a purple biscuit.")
