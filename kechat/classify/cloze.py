@@ -13,7 +13,7 @@ from kechat.classify.adapter import Adapter, Copies
 from kechat.classify.network import PAD, Network, opening
 from kechat.classify.templates import Template
 from kechat.errors import UserError
-from kechat.models.hub import model_folder
+from kechat.models.hub import PLAIN_MODEL, model_folder
 
 _LEAST_TEXT_TOKENS = 8
 _asked: ContextVar[Tensor | None] = ContextVar("asked", default=None)
@@ -29,7 +29,7 @@ class MaskedLM(Network):
         with opening(name, "a masked language model"):
             tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
             model, report = AutoModelForMaskedLM.from_pretrained(
-                folder, dtype=torch.float32, trust_remote_code=False, output_loading_info=True
+                folder, output_loading_info=True, **PLAIN_MODEL
             )
         if tokenizer.mask_token_id is None or report["missing_keys"]:
             raise UserError(

@@ -11,7 +11,7 @@ from torch import Tensor
 from kechat.classify.adapter import Adapter, Copies
 from kechat.classify.network import MAX_TOKENS, PAD, Network, opening
 from kechat.errors import UserError
-from kechat.models.hub import model_folder
+from kechat.models.hub import PLAIN_MODEL, model_folder
 
 _E5 = re.compile(r"\be5-(small|base|large)")  # trained with a prefix that its files do not record
 _REMEMBERED = 4096  # texts
@@ -23,9 +23,7 @@ def _open(name: str) -> Any:
     from sentence_transformers import SentenceTransformer
 
     with opening(name, "a sentence encoder"):
-        modules = SentenceTransformer(
-            str(folder), device="cpu", model_kwargs={"dtype": torch.float32}
-        )
+        modules = SentenceTransformer(str(folder), device="cpu", model_kwargs=dict(PLAIN_MODEL))
     if modules.transformers_model is None:
         raise UserError(f"{name} has no transformer. Choose another sentence encoder.")
     return modules.eval()

@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 from functools import lru_cache
 
-import torch
 from torch import Tensor
 
 from kechat.classify.network import Network, opening
 from kechat.errors import UserError
-from kechat.models.hub import model_folder
+from kechat.models.hub import PLAIN_MODEL, model_folder
 
 
 class CrossEncoder(Network):
@@ -18,9 +17,7 @@ class CrossEncoder(Network):
 
         with opening(name, "an NLI cross-encoder"):
             tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
-            model = AutoModelForSequenceClassification.from_pretrained(
-                folder, dtype=torch.float32, trust_remote_code=False
-            )
+            model = AutoModelForSequenceClassification.from_pretrained(folder, **PLAIN_MODEL)
         classes = model.config.id2label.items()
         entailment = [index for index, label in classes if label.lower().startswith("entail")]
         if not entailment:

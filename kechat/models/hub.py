@@ -5,6 +5,9 @@ from pathlib import Path
 from kechat.errors import UserError
 from kechat.progress import log
 
+# By default transformers would fetch kernels from the Hub, which are code, to replace some layers.
+PLAIN_MODEL = {"dtype": "float32", "trust_remote_code": False, "use_kernels": False}
+
 _SETTINGS = ["*.json", "*.txt", "*.model", "*.jinja"]
 _OTHER_RUNTIMES = ["onnx/*", "openvino/*", "coreml/*", "runs/*"]
 

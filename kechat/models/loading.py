@@ -15,7 +15,7 @@ from kechat.corpus.sources import Source
 from kechat.errors import UserError
 from kechat.knowledge.glossary import Glossary
 from kechat.models import run_folder
-from kechat.models.hub import model_folder
+from kechat.models.hub import PLAIN_MODEL, model_folder
 from kechat.models.inputs import Seq2SeqFormat, input_format
 from kechat.models.run_folder import InputSettings
 from kechat.models.vocabulary import Vocabulary
@@ -62,9 +62,7 @@ class DialogueModel:
         seq2seq = self.config.is_encoder_decoder
         kind = transformers.AutoModelForSeq2SeqLM if seq2seq else transformers.AutoModelForCausalLM
         with self._reading():
-            network = kind.from_pretrained(
-                self.base or self.folder, dtype=torch.float32, trust_remote_code=False
-            )
+            network = kind.from_pretrained(self.base or self.folder, **PLAIN_MODEL)
             if self.base:
                 from peft import PeftModel
 
