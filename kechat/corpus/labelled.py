@@ -20,6 +20,7 @@ Span = tuple[int, int]  # where a mention starts and ends, in characters
 
 MAX_MENTION_CHARS = 200
 _COLUMNS = {"text", "label", "labels", "description", "words", "start", "end", "mention"}
+_WITHIN_A_WORD = re.compile(r"[^\W\u3040-\u9fff]{2}")  # Chinese and Japanese mark no boundaries
 _PLACE = ("start", "end")
 _TAG_COLUMNS = ("labels", "tags", "label")
 
@@ -128,6 +129,11 @@ def passage_of(row: Row) -> Passage:
                 f"{start} to {end} is no mention in a text of {len(text)} characters. "
                 "'start' counts from 0, and 'end' is the first character after the mention."
             )
+        if _is_shifted(text, *span):
+            raise row.error(
+                f"{start} to {end} is '{text[slice(*span)]:.40}', which cuts a word. Was the text "
+                "edited after its characters were counted, from 0?"
+            )
         if mention and clean_text(text[slice(*span)]).casefold() != mention.casefold():
             found = text[slice(*span)]
             raise row.error(f"{start} to {end} is '{found:.40}', and not '{mention:.40}'.")
@@ -138,6 +144,14 @@ def passage_of(row: Row) -> Passage:
     if span[1] - span[0] > MAX_MENTION_CHARS:
         raise row.error(f"a mention has at most {MAX_MENTION_CHARS} characters.")
     return Passage(text, span)
+
+
+def _is_shifted(text: str, start: int, end: int) -> bool:
+    """Like " Zorvi" or "orvia ": a space at one edge, and half a word at the other."""
+    cuts_first, cuts_last = (
+        bool(_WITHIN_A_WORD.fullmatch(text[max(0, at - 1) : at + 1])) for at in (start, end)
+    )
+    return (text[start].isspace() and cuts_last) or (text[end - 1].isspace() and cuts_first)
 
 
 def _place_of(row: Row, text: str, mention: str) -> Span:

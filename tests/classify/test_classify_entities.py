@@ -74,6 +74,7 @@ def test_a_mention_is_placed_in_the_text_as_it_was_saved(write, name, content):
         ({"start": -1, "end": 3}, "whole numbers"),
         ({"start": 5, "end": 2}, "is no mention"),
         ({"start": 2, "end": 99}, "8 characters"),
+        ({"start": 1, "end": 7}, "cuts a word"),
         ({"mention": "Brelvo"}, "not in the text"),
         ({"start": 3, "end": 8, "mention": "Zorvia"}, "is 'orvia'"),
     ],
