@@ -191,6 +191,8 @@ def _memory_rows(items: Iterable[Any], what: str, columns: tuple[str, ...]) -> I
                 continue
             case Label(name, description, words):
                 item = (name, description, list(words))
+            case Tagged(text, labels):
+                item = {"text": text, "labels": labels}
             case Example(text, label, span):
                 item = {"text": text, "label": label, **dict(zip(_PLACE, span or (), strict=False))}
         if not isinstance(item, Mapping):

@@ -36,6 +36,7 @@ def tagger(tiny, request):
 
 def test_tags_are_learnt_and_a_text_may_have_none_or_several(tagger):
     assert tagger.evaluate(ROWS).micro_f1 > 0.8
+    assert tagger.evaluate([Tagged("i want tea", ("Tea",))]).texts == 1
     counts = {len(each.labels) for each in tagger.predict_many(ROWS)}
     assert {0, 2} <= counts
     assert all(each.abstained == (not each.labels) for each in tagger.predict_many(ROWS))
