@@ -4,8 +4,12 @@ model: facebook/bart-base
 output: runs/shop
 data: {train: dialogues.jsonl}
 glossary: glossary.csv
-objectives: {definition: 0.5, hypernym: 0.5}
+# The settings of the recipe `default`, with smaller steps and inputs to suit short dialogues.
 notes: glossary
+objectives: {drills: 0.25}
+rename: 0.4
+drop_notes: 0.15
+dropout: false
 batch_size: 16
 epochs: 3
 learning_rate: 1e-4

@@ -25,7 +25,7 @@ def test_a_newcomer_gets_from_init_to_a_reply(command, tiny, tmp_path, monkeypat
     quick = [f"model={tiny('bart')}", "max_steps=2", "precision=fp32", "max_target_tokens=32"]
     assert "kechat train bot/recipe.yaml" in command("init", "bot").out
     assert "Held out" in command("split", "bot/dialogues.jsonl", "--out", "bot/split").out
-    assert "definition: covers" in command("preview", "bot/recipe.yaml", *quick).out
+    assert "drills: covers" in command("preview", "bot/recipe.yaml", *quick).out
     trained = json.loads(command("train", "bot/recipe.yaml", *quick, "--json").out)
     files = ["bot/split/seen.jsonl", "bot/split/unseen.jsonl"]
     scored = json.loads(command("eval", trained["output"], *files, "--json").out)

@@ -84,11 +84,10 @@ def test_a_name_from_an_earlier_turn_still_gives_its_note(run):
     assert answer.notes == ["Brelvo is a smoked green tea that tastes of pine and toasted rice."]
 
 
-def test_guessing_needs_the_term_and_the_objectives(drilled, tiny):
+def test_guessing_needs_the_term_but_not_the_objectives(drilled, tiny):
     with pytest.raises(UserError, match="does not occur"):
         Generator(drilled).guess(SENTENCE, "Zorv")
-    with pytest.raises(UserError, match="cannot guess"):
-        Generator(tiny("bart")).guess(SENTENCE, "Zorvia")
+    assert Generator(tiny("bart")).guess(SENTENCE, "Zorvia").definition.startswith("a type of")
 
 
 def tokens(engine, prompt):

@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from kechat.corpus.dialogues import read_dialogues
+from kechat.corpus.dialogues import Dialogue, read_dialogues
 from kechat.corpus.sources import Source, source_list, source_name
 from kechat.errors import UserError
 from kechat.knowledge.glossary import Glossary
-from kechat.models.replies import Reply, replies_of
 
 
 def evaluate(
@@ -19,6 +18,7 @@ def evaluate(
     glossary: Glossary | Source | Sequence[Source] = (),
     notes: bool = True,
     gold_knowledge: bool = False,
+    rename: bool = False,
     generate: bool = False,
     report: str | Path | None = None,
     precision: str = "fp32",
@@ -30,7 +30,7 @@ def evaluate(
         raise UserError(f"The precision should be fp32 or bf16, not '{precision}'.")
     if report and (Path(report).is_dir() or Path(report).suffix.lower() not in (".html", ".htm")):
         raise UserError(f"The report should be a file named like report.html, not {report}.")
-    replies = _read(source_list(files))
+    dialogues = _read(source_list(files))
     if glossary and not isinstance(glossary, Glossary):
         glossary = Glossary.load(glossary)
 
@@ -39,8 +39,10 @@ def evaluate(
     return measure(
         model,
         baseline,
-        replies,
-        glossary=glossary if notes else None,
+        dialogues,
+        glossary=glossary,
+        notes=notes,
+        rename=rename,
         gold_knowledge=gold_knowledge,
         generate=generate,
         report=report,
@@ -48,14 +50,14 @@ def evaluate(
     )
 
 
-def _read(sources: Sequence[Source]) -> dict[str, list[Reply]]:
+def _read(sources: Sequence[Source]) -> dict[str, list[Dialogue]]:
     if not sources:
         raise UserError("Name at least one file of dialogues to score.")
     stems = [source_name(source) for source in sources]
     files = {}
     for source, stem in zip(sources, stems, strict=True):
-        replies = [reply for dialogue in read_dialogues(source) for reply in replies_of(dialogue)]
-        if not replies:
+        dialogues = read_dialogues(source)
+        if not any(dialogue.reply_indexes() for dialogue in dialogues):
             raise UserError(f"{source} has no assistant turn that follows another turn.")
-        files[stem if stems.count(stem) == 1 else str(source)] = replies
+        files[stem if stems.count(stem) == 1 else str(source)] = dialogues
     return files

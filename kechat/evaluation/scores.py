@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,8 @@ class Scores:
     replies: Sequence[Reply]
     examples: Sequence[Example]
     losses: np.ndarray
-    generated: dict[int, str]  # by position in `replies`
+    outside_names: tuple[np.ndarray, np.ndarray] | None = None  # losses and token counts
+    generated: dict[int, str] = field(default_factory=dict)  # by position in `replies`
 
     @property
     def tokens(self) -> np.ndarray:
@@ -54,6 +55,8 @@ class Scores:
             "histories_cut": float(np.mean([example.prompt.cut for example in self.examples])),
             "targets_cut": float(np.mean([example.cut for example in self.examples])),
         }
+        if self.outside_names:
+            figures["perplexity_outside_names"] = perplexity(*map(np.sum, self.outside_names))
         if generate:
             from kechat.evaluation.metrics import reply_metrics
 
@@ -67,6 +70,9 @@ class Scores:
         measures: dict[str, Any] = {}
         if same_tokens:
             measures["perplexity"] = self.losses, other.losses, self.tokens, np.exp
+        if same_tokens and self.outside_names and other.outside_names:
+            (losses, tokens), (others, _) = self.outside_names, other.outside_names
+            measures["perplexity_outside_names"] = losses, others, tokens, np.exp
         if generate:
             measures["f1"] = self._f1(), other._f1(), np.ones(len(self.replies)), np.asarray
         differences = {}

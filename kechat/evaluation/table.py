@@ -4,6 +4,7 @@ from typing import Any
 
 _COLUMNS = {
     "perplexity": ("Perplexity", ".2f"),
+    "perplexity_outside_names": ("Outside names", ".2f"),
     "f1": ("F1", ".3f"),
     "knowledge_f1": ("Knowledge F1", ".3f"),
     "distinct_1": ("Distinct-1", ".3f"),

@@ -28,10 +28,7 @@ def guess(model: DialogueModel, text: str, term: str) -> Guess:
     around = _around(text, term)
     tasks = model.settings.objectives
     if len(tasks) < 2:
-        raise UserError(
-            f"{model.name} was not trained with the definition or hypernym objective, so it "
-            "cannot guess. Train one with the recipe ke-bart."
-        )
+        return _by_continuing(model, around, term)
     return Guess(
         _definition(model, around) if "definition" in tasks else "",
         _hypernym(model, around, term) if "hypernym" in tasks else "",
@@ -48,6 +45,21 @@ def ask_for_guess(go_on: Callable[[Sequence[Turn], str], str], text: str, term: 
         history += [Turn("user", question), Turn("assistant", f'"{name}" is {meaning}.')]
     history.append(Turn("user", _QUESTION.format(text=near, term=term)))
     definition = go_on(history, f'"{term}" is').partition("\n")[0].rstrip(". ")
+    return Guess(definition, head_noun(definition))
+
+
+def _by_continuing(model: DialogueModel, around: list[str], term: str) -> Guess:
+    """A reply model with no task tokens finishes a reply that starts to define the term."""
+    near = f"{around[0][-300:]}{term}{term.join(around[1:])[:300]}"
+    prompt = model.format.prompt([Turn("user", near)])
+    opening = model.format.encode(f"{term} is a type of")[: model.format.target_limit // 2]
+    [written] = decode(
+        model,
+        [replace(prompt, prefix=prompt.prefix + opening)],
+        num_beams=_BEAMS,
+        max_new_tokens=min(24, model.format.target_limit // 2),
+    )
+    definition = "a type of " + re.split(r"[.!?]", written)[0].strip()
     return Guess(definition, head_noun(definition))
 
 

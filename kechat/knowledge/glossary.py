@@ -15,7 +15,7 @@ from kechat.knowledge.lexicon import lexicon
 from kechat.knowledge.matching import Candidate, choose_entry
 from kechat.knowledge.mentions import Mention, Span, longest_first
 from kechat.knowledge.senses import Context
-from kechat.knowledge.words import keys, singulars
+from kechat.knowledge.words import keys, openings_of, singulars
 from kechat.storage import atomic_file
 
 MAX_TERM_WORDS = 30
@@ -24,6 +24,7 @@ _NOTE_TURNS = 12  # a term from further back no longer gives a note
 
 TERM_COLUMNS = ("term", "word", "name")
 DEFINITION_COLUMNS = ("definition", "description", "meaning")
+LAYOUTS = [[TERM_COLUMNS, DEFINITION_COLUMNS]]
 
 
 class Glossary:
@@ -35,7 +36,7 @@ class Glossary:
         """Read one file or several. An official Wizard of Wikipedia file gives its passages."""
         entries: list[Entry] = []
         for source in source_list(sources):
-            rows = source_rows(source, [[TERM_COLUMNS, DEFINITION_COLUMNS]])
+            rows = source_rows(source, LAYOUTS)
             found = dict.fromkeys(entry for row in rows for entry in _entries(row))
             if not found:
                 raise UserError(f"{source} holds no glossary entries.")
@@ -54,38 +55,46 @@ class Glossary:
 
     def find(self, text: str, context: Iterable[str] = ()) -> list[Mention]:
         """The terms in `text`, in order. `context` is the rest of the conversation."""
-        around = Context([clean_text(text), *context])
-        spans = longest_first(text, self.longest_from, lambda span: self.resolve(span, around))
+        return self.mentions(text, Context([clean_text(text), *context]))
+
+    def mentions(self, text: str, context: Context) -> list[Mention]:
+        """As `find`, with a context that several texts can share."""
+        if not self.entries:
+            return []
+        spans = longest_first(text, [self.openings], lambda span: self.resolve(span, context))
         return [mention for _, mention in spans]
 
     def notes(self, history: Sequence[Turn]) -> list[str]:
-        """Definitions for the next reply: names before common nouns, and the latest first."""
+        """Definitions for the next reply."""
+        return [entry.note for entry in self.noted(history)]
+
+    def noted(self, history: Sequence[Turn]) -> list[Entry]:
+        """The entries that give those notes: names before common nouns, and the latest first."""
         texts = [turn.content for turn in history[-_NOTE_TURNS:] if turn.role != "system"]
         around = Context(texts)
         entries: dict[str, Entry] = {}
         for text in reversed(texts):
-            for _, mention in longest_first(
-                text, self.longest_from, lambda s: self.resolve(s, around)
-            ):
+            for mention in self.mentions(text, around):
                 if isinstance(mention.meaning, Entry):
                     entries.setdefault(mention.meaning.name.lower(), mention.meaning)
             if sum(entry.is_name for entry in entries.values()) >= MAX_NOTES:
                 break
-        ranked = sorted(entries.values(), key=lambda entry: not entry.is_name)
-        return [entry.note for entry in ranked[:MAX_NOTES]]
+        return sorted(entries.values(), key=lambda entry: not entry.is_name)[:MAX_NOTES]
 
     def lookup(self, term: str) -> list[Entry]:
         """The entries that have this term or alias, in any letter case."""
         return [entry for entry, _ in self._index.get(" ".join(keys(bare_term(term))), ())]
 
-    def longest_from(self, key: str) -> int:
-        """The most words that a term starting with this word has."""
-        return self._lengths.get(key, 1 if self.entries else 0)
+    @cached_property
+    def openings(self) -> set[str]:
+        return openings_of(self._index)
 
     def resolve(self, span: Span, context: Context) -> Mention | None:
         """The mention that these words are, if any."""
         phrase, last = span.phrase, span.words[-1].key
-        forms = [(phrase, False), *((phrase.removesuffix(last) + s, True) for s in singulars(last))]
+        forms = [(phrase, False)]
+        for singular in singulars(last):
+            forms.append((phrase.removesuffix(last) + singular, True))
         if f"{phrase}s" in self._index and (" " in phrase or not lexicon().uses(last)):
             forms.append((f"{phrase}s", False))  # one "Oat Crumble" of the "Oat Crumbles"
         candidates = [
@@ -93,7 +102,7 @@ class Glossary:
             for form, plural in forms
             for entry, spelling in self._index.get(form, ())
         ]
-        chosen = choose_entry(span, candidates, context)
+        chosen = choose_entry(span, candidates, context) if candidates else None
         return chosen and span.mention(chosen.entry, plural=chosen.plural)
 
     @cached_property
@@ -107,14 +116,6 @@ class Glossary:
                     seen.add(phrase)
                     index.setdefault(phrase, []).append((entry, spelling))
         return index
-
-    @cached_property
-    def _lengths(self) -> dict[str, int]:
-        lengths: dict[str, int] = {}
-        for phrase in self._index:
-            first = phrase.partition(" ")[0]
-            lengths[first] = max(lengths.get(first, 1), phrase.count(" ") + 1)
-        return lengths
 
 
 def _entries(row: Row) -> Iterator[Entry]:

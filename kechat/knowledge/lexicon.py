@@ -10,12 +10,13 @@ from functools import cache, cached_property, lru_cache
 from typing import Any
 
 from kechat.knowledge.wordnet import load_wordnet
-from kechat.knowledge.words import IRREGULAR_PLURALS, STOP_WORDS, keys, singulars, stem
+from kechat.knowledge.words import IRREGULAR_PLURALS, STOP_WORDS, keys, openings_of, singulars, stem
 
 _POS_IN_SENSE_KEY = {"1": "n", "2": "v", "3": "a", "4": "r", "5": "a"}
 _REMEMBERED = 1 << 17
 
 
+@lru_cache(maxsize=1024)  # a dialogue's turns are read again for each of its replies
 def content_stems(text: str) -> frozenset[str]:
     return frozenset(stem(key) for key in keys(text) if key not in STOP_WORDS and len(key) > 2)
 
@@ -111,6 +112,8 @@ class Lexicon:
             self._word_uses[word, _POS_IN_SENSE_KEY[code[0]]] += int(count)
         self.senses = lru_cache(_REMEMBERED)(self._senses)
         self.uses = lru_cache(_REMEMBERED)(self._uses)
+        self.base_noun = lru_cache(_REMEMBERED)(self._base_noun)
+        self.rarity = lru_cache(_REMEMBERED)(self._rarity)
         self.is_everyday = lru_cache(_REMEMBERED)(self._is_everyday)
 
     def _read(self, name: str) -> str:
@@ -143,7 +146,25 @@ class Lexicon:
         ends_phrase = r"(?=[;,)\"]| (?:of|or|in|that|with|for|to|and|is|on|as|by|from)\b|  )"
         return Counter(re.findall(rf"\ban? ([a-z]+){ends_phrase}", self._glosses))
 
-    def rarity(self, word_stem: str) -> float:
+    @cached_property
+    def nouns(self) -> list[str]:
+        return sorted(name.replace("_", " ") for name in self._wordnet.all_lemma_names("n"))
+
+    @cached_property
+    def openings(self) -> set[str]:
+        return openings_of(self.nouns)
+
+    @cached_property
+    def common_words(self) -> list[str]:
+        """Short nouns that everyone knows."""
+        common = (word for (word, pos), uses in self._word_uses.items() if pos == "n" and uses > 4)
+        return sorted(word for word in common if word.isalpha() and 3 < len(word) < 8)
+
+    def is_well_known(self, noun: str) -> bool:
+        """Whether the tagged corpus has it, or other words are defined through it."""
+        return self._word_uses[noun.replace(" ", "_"), "n"] > 0 or self._gloss_words[noun] > 2
+
+    def _rarity(self, word_stem: str) -> float:
         """From about 0.1 for the commonest words to 1 for rare ones."""
         return min(1.0, max(0.1, math.log(6000 / (1 + self._gloss_stems[word_stem])) / 5))
 
@@ -196,7 +217,7 @@ class Lexicon:
     def _common_stems(self) -> frozenset[str]:
         return frozenset(stem(word) for (word, _), uses in self._word_uses.items() if uses >= 5)
 
-    def base_noun(self, phrase: str) -> str | None:
+    def _base_noun(self, phrase: str) -> str | None:
         """The form under which WordNet lists a noun, given as keys with spaces between."""
         head, space, last = phrase.rpartition(" ")
         forms = [head + space + word for word in (last, *singulars(last))]

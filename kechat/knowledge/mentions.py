@@ -44,7 +44,7 @@ class Mention:
         return self.meaning.category if isinstance(self.meaning, Entry) else self.meaning.hypernym
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Span:
     """Words `first` up to `stop` of a text."""
 
@@ -63,7 +63,7 @@ class Span:
 
     @property
     def phrase(self) -> str:
-        return " ".join(word.key for word in self.words)
+        return " ".join([word.key for word in self.words])
 
     def mention(self, meaning: Entry | Sense, *, plural: bool) -> Mention:
         return Mention(self.text, self.words[0].start, self.words[-1].end, meaning, plural)
@@ -153,24 +153,27 @@ class Span:
 
 
 def longest_first(
-    text: str, longest: Callable[[str], int], resolve: Callable[[Span], _Found | None]
+    text: str, openings: Sequence[set[str]], resolve: Callable[[Span], _Found | None]
 ) -> Iterator[tuple[Span, _Found]]:
     """The spans that `resolve` accepts. Where two overlap, the longer wins, then the earlier.
 
-    `longest` gives the most words that a phrase starting with a given word can have.
+    A span is tried if it is one word, or one word more than a phrase in `openings`.
     """
     words = split_words(text)
-    candidates = [
-        (-length, first)
-        for first, word in enumerate(words)
-        for length in range(1, min(longest(word.key), len(words) - first) + 1)
-    ]
+    candidates = {(-1, first) for first in range(len(words))}
+    for phrases in openings:
+        for first, word in enumerate(words):
+            phrase, stop = word.key, first + 1
+            while phrase in phrases and stop < len(words):
+                phrase, stop = f"{phrase} {words[stop].key}", stop + 1
+                candidates.add((first - stop, first))
     free = [True] * len(words)
     found = {}
     for negative_length, first in sorted(candidates):
         stop = first - negative_length
-        span = Span(text, words, first, stop)
-        if all(free[first:stop]) and (result := resolve(span)) is not None:
+        if not all(free[first:stop]):
+            continue
+        if (result := resolve(span := Span(text, words, first, stop))) is not None:
             free[first:stop] = [False] * (stop - first)
             found[first] = span, result
     return (found[first] for first in sorted(found))

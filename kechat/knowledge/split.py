@@ -3,17 +3,17 @@
 import random
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from kechat.corpus.dialogues import Dialogue, read_dialogues, write_dialogues
 from kechat.corpus.sources import Source
 from kechat.errors import UserError
+from kechat.knowledge.entities import with_entities
 from kechat.knowledge.entries import bare_term
 from kechat.knowledge.glossary import Glossary
 from kechat.knowledge.lexicon import lexicon
-from kechat.knowledge.topics import find_topics
-from kechat.knowledge.words import STOP_WORDS, keys, split_words, stem
+from kechat.knowledge.words import STOP_WORDS, keys, stem
 from kechat.storage import atomic_folder, require_vacant
 
 
@@ -62,10 +62,7 @@ def split_dialogues(
     unseen: float,
     seed: int,
 ) -> Split:
-    dialogues = [
-        replace(d, entities=tuple(find_entities(d, glossary))) if d.entities is None else d
-        for d in dialogues
-    ]
+    dialogues = with_entities(dialogues, glossary)
     order = random.Random(seed).sample(range(len(dialogues)), len(dialogues))
     entities = [frozenset(dialogue.entities or ()) for dialogue in dialogues]
     places = _occurrences(dialogues, glossary)
@@ -103,26 +100,6 @@ def split_dialogues(
     for index, dialogue in enumerate(dialogues):
         parts.setdefault(part_of.get(index, "train"), []).append(dialogue)
     return Split(parts, sorted(held_out, key=lambda entity: (entity.lower(), entity)))
-
-
-def find_entities(dialogue: Dialogue, glossary: Glossary) -> list[str]:
-    """Its names that the glossary has or that English lacks; failing those, its main topic."""
-    texts = [turn.content for turn in dialogue.turns if turn.role != "system"]
-    names: dict[str, str] = {}
-    for text in texts:
-        mentions = glossary.find(text, texts)
-        names |= {
-            mention.term.lower(): mention.term for mention in mentions if mention.meaning.is_name
-        }
-        for word in split_words(text):
-            is_name = word.text.istitle() and word.key.isalpha() and not word.opens_sentence
-            unknown = is_name and word.key not in STOP_WORDS and not lexicon().uses(word.key)
-            if unknown and not any(m.start <= word.start < m.end for m in mentions):
-                names.setdefault(stem(word.key), word.text)
-    if names:
-        return list(names.values())
-    topics = [topic for topic in find_topics(dialogue, glossary) if topic]
-    return [max(topics, key=lambda topic: topic.score).mentions[0].term] if topics else []
 
 
 def _loose(text: str) -> list[str]:

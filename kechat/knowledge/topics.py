@@ -22,7 +22,6 @@ from kechat.knowledge.words import (
 
 _VAGUE_FIELDS = {"Tops", "time", "quantity", "attribute", "relation", "motive", "shape", "feeling"}
 _CONCRETE_FIELDS = {"food", "animal", "plant", "artifact", "substance", "body"}
-_WORDNET_PHRASE_WORDS = 4
 _MIN_SCORE = 1.5
 _ARTICLE_BEFORE = re.compile(r"\b[Aa]n? $")
 
@@ -72,11 +71,8 @@ def _topic(text: str, glossary: Glossary, context: Context) -> Topic | None:
     def resolve(span: Span) -> Mention | bool | None:
         return glossary.resolve(span, context) or _wordnet_mention(span, context)
 
-    def longest(key: str) -> int:
-        in_wordnet = 0 if key in STOP_WORDS else _WORDNET_PHRASE_WORDS
-        return max(glossary.longest_from(key), in_wordnet)
-
-    found = [(s, m) for s, m in longest_first(text, longest, resolve) if isinstance(m, Mention)]
+    spans_found = longest_first(text, [glossary.openings, lexicon().openings], resolve)
+    found = [(span, mention) for span, mention in spans_found if isinstance(mention, Mention)]
     scored = [(_score(span, mention, context), mention) for span, mention in found]
     score, best = max(scored, key=lambda pair: pair[0], default=(0.0, None))
     if best is None or score < _MIN_SCORE:

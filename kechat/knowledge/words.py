@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -101,7 +102,22 @@ def fold(word: str) -> str:
 
 
 def keys(text: str) -> list[str]:
-    return [fold(word) for word in _WORD.findall(text)]
+    return _WORD.findall(text.lower()) if text.isascii() else list(map(fold, _WORD.findall(text)))
+
+
+def openings_of(phrases: Iterable[str]) -> set[str]:
+    """ "new york city" opens with "new" and with "new york"."""
+    found: set[str] = set()
+    for phrase in phrases:
+        while (phrase := phrase.rpartition(" ")[0]) and phrase not in found:
+            found.add(phrase)
+    return found
+
+
+def is_english(texts: Iterable[str]) -> bool:
+    """English talk is about half grammar words, and other languages share few of them."""
+    words = [key for text in texts for key in keys(text)]
+    return sum(key in STOP_WORDS for key in words) > 0.25 * len(words)
 
 
 def split_words(text: str) -> list[Word]:

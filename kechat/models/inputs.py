@@ -65,7 +65,8 @@ class InputFormat(ABC):
         System turns and notes stay, but take at most half of the room.
         """
         room = self.source_limit // 2
-        noted = self.encode("\n".join(notes))
+        ended = [f"{note}." if note[-1:].isalnum() else note for note in notes[:-1]]
+        noted = self.encode("\n".join([*ended, *notes[-1:]]))  # not every tokenizer keeps a break
         system = "".join(f"{turn.content}\n" for turn in history if turn.role == "system")
         instructed = self.encode(system if notes else system.strip())
         preamble = instructed[: max(room - len(noted), room // 2)]

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
+from pickle import UnpicklingError
 from typing import Any
 
 import torch
@@ -52,6 +53,11 @@ class DialogueModel:
         with _no_progress_bars():
             try:
                 yield
+            except UnpicklingError as error:
+                raise UserError(
+                    f"{self.name} could not be opened: its weights are a pickle that is damaged "
+                    "or holds code, which kechat does not run."
+                ) from error
             except (OSError, ValueError, SafetensorError) as error:
                 reason = str(error).strip().partition("\n")[0]
                 raise UserError(f"{self.name} could not be opened as a model: {reason}") from error
@@ -103,8 +109,10 @@ class DialogueModel:
             if instead:
                 log.warning("%s was trained with `notes: none`, so it gets no notes.", self.name)
             return Glossary()
-        if isinstance(instead, Glossary):
-            return instead
+        return instead if isinstance(instead, Glossary) else self.own_glossary
+
+    @cached_property
+    def own_glossary(self) -> Glossary:
         own = self.folder / run_folder.GLOSSARY
         return Glossary.load(own) if own.exists() else Glossary()
 

@@ -11,6 +11,8 @@ from kechat.models.replies import replies_of
 from kechat.training.objectives import ExampleMaker
 from kechat.training.recipe import Recipe
 
+REPLIES_A_DRILL = 4
+
 
 class Batches:
     def __init__(
@@ -49,10 +51,12 @@ class Batches:
         for position in range(step * size, min((step + 1) * size, self._total)):
             epoch, offset = divmod(position, len(self.replies))
             index = int(self._order(epoch)[offset])
-            replies.append(self.maker.reply(self.replies[index]))
+            replies.append(self.maker.reply(self.replies[index], epoch))
             auxiliaries += self.maker.auxiliaries(
                 self.replies[index], flip=(index + epoch) % 2 == 1
             )
+            if position % REPLIES_A_DRILL == 0 and (drill := self.maker.drill(position)):
+                auxiliaries.append(drill)
         return replies + auxiliaries
 
     def share_cut(self, sample: int = 500) -> tuple[float, float]:

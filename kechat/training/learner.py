@@ -42,7 +42,7 @@ class Learner:
             {"params": [p for p in trained if p.ndim <= 1], "weight_decay": 0.0},
         ]
         optimizer = torch.optim.AdamW([group for group in groups if group["params"]], fused=True)
-        self.module, prepared = accelerator.prepare(scorer.train(), optimizer)
+        self.module, prepared = accelerator.prepare(scorer.train(recipe.dropout), optimizer)
         self.optimizer = prepared.optimizer
         self.scorer: Scorer = accelerator.unwrap_model(self.module)
         self._weights = to_device(list(recipe.weights.values()), accelerator.device)

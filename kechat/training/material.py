@@ -49,7 +49,9 @@ def read_material(recipe: Recipe) -> Material:
             "`notes: gold` needs 'knowledge' on some turns, and data.train has none. "
             "Use notes=glossary or notes=none."
         )
-    if recipe.notes == "glossary" and not recipe.glossary:
+    if recipe.notes == "none" and recipe.objectives.drills:
+        raise UserError("Drills teach the use of notes. With notes=none, pass objectives.drills=0.")
+    if recipe.notes == "glossary" and not (recipe.glossary or recipe.objectives.drills):
         raise UserError("`notes: glossary` needs a glossary. Pass glossary=FILE, or notes=none.")
     return Material(train, valid, Glossary.load(recipe.glossary))
 

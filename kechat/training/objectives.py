@@ -1,27 +1,76 @@
-"""The examples of the three objectives: reply, definition and hypernym."""
+"""The examples of each objective: reply, definition, hypernym and drills."""
+
+import random
+from dataclasses import replace
+from functools import cached_property
 
 from kechat.corpus.dialogues import Dialogue
 from kechat.knowledge.glossary import Glossary
+from kechat.knowledge.harvest import with_harvest
+from kechat.knowledge.lexicon import lexicon
+from kechat.knowledge.renaming import Renaming, invent_name
 from kechat.knowledge.topics import Topic, find_topics
+from kechat.knowledge.words import is_english, keys
 from kechat.models.inputs import Example, InputFormat
 from kechat.models.replies import NoteGiver, Reply, reply_example
+from kechat.progress import log
+from kechat.training.drills import Drills
+from kechat.training.material import Material
 from kechat.training.recipe import Recipe
 
 
 class ExampleMaker:
     """Makes examples on demand, so that a short run on a large corpus starts at once."""
 
-    def __init__(self, recipe: Recipe, layout: InputFormat, glossary: Glossary) -> None:
-        self.auxiliary = [task for task in recipe.weights if task != "reply"]
+    def __init__(self, recipe: Recipe, layout: InputFormat, material: Material) -> None:
+        glossary = material.glossary
+        self.auxiliary = list(recipe.input_settings.objectives[1:])
         self.giver = NoteGiver(
             glossary if recipe.notes == "glossary" else Glossary(), gold=recipe.notes == "gold"
         )
         self.layout = layout
-        self._glossary = glossary
+        self._recipe, self._glossary, self._dialogues = recipe, glossary, material.train
+        self._noted = with_harvest(glossary, material.train) if recipe.notes == "glossary" else None
         self._topics: dict[int, list[Topic | None]] = {}
 
-    def reply(self, reply: Reply) -> Example:
-        return reply_example(self.layout, reply, self.giver)
+    def reply(self, reply: Reply, epoch: int = 0) -> Example:
+        """Within an epoch, all of a dialogue's replies rename and withhold the same terms."""
+        if not self._noted:
+            return reply_example(self.layout, reply, self.giver)
+        recipe, notes, names = self._recipe, [], []
+        for entry in self._noted.noted(reply.history):
+            chance = random.Random(f"{recipe.seed} {epoch} {entry.term} {reply.dialogue.turns[:2]}")
+            draw = chance.random()
+            if draw < recipe.rename:
+                names.append((entry, invent_name(chance)))
+            # Talk of a strange name with no note would teach the model to make things up.
+            elif 1 - draw <= recipe.drop_notes and all(map(lexicon().uses, keys(entry.name))):
+                continue
+            notes.append(entry.note)
+        turns = (*reply.history, reply.turn)
+        if names:
+            renaming = Renaming(names)
+            turns, notes = renaming.turns(turns), list(map(renaming.text, notes))
+        prompt = self.layout.prompt(turns[:-1], notes, reply.turn.role)
+        return self.layout.example(prompt, turns[-1].content)
+
+    @cached_property
+    def _drills(self) -> Drills | None:
+        if not self._recipe.objectives.drills:
+            return None
+        if not is_english(turn.content for d in self._dialogues[:500] for turn in d.turns):
+            log.warning("The drills are in English and these dialogues are not: none is used.")
+            return None
+        return Drills(self._noted or self._glossary, self._dialogues, self.layout.vocabulary)
+
+    def drill(self, number: int) -> Example | None:
+        """None where there are no drills, or this one does not fit."""
+        if self._drills is None:
+            return None
+        drill = self._drills.draw(random.Random(f"{self._recipe.seed} {number}"))
+        prompt = replace(self.layout.prompt(drill.history, drill.notes), task="drills")
+        example = self.layout.example(prompt, drill.reply)
+        return None if prompt.cut or example.cut else example
 
     def topics(self, dialogue: Dialogue) -> list[Topic | None]:
         if id(dialogue) not in self._topics:

@@ -7,6 +7,7 @@ from typing import Any
 
 from kechat.models.inputs import Example
 from kechat.models.replies import replies_of
+from kechat.training.batches import REPLIES_A_DRILL
 from kechat.training.material import read_material
 from kechat.training.objectives import ExampleMaker
 from kechat.training.recipe_file import load_recipe
@@ -24,7 +25,7 @@ def preview(
     from kechat.models.loading import DialogueModel
 
     model = DialogueModel(settings.model, settings.input_settings)
-    maker = ExampleMaker(settings, model.format, material.glossary)
+    maker = ExampleMaker(settings, model.format, material)
     generator = random.Random(settings.seed)
     dialogues = generator.sample(material.train, min(_MOST_DIALOGUES, len(material.train)))
     turns = sum(turn.role != "system" for dialogue in dialogues for turn in dialogue.turns)
@@ -33,6 +34,8 @@ def preview(
     made: dict[str, Iterable[Example | None]] = {"reply": map(maker.reply, replies)}
     for task in maker.auxiliary:
         made[task] = [maker.about(t, task) for d in dialogues for t in maker.topics(d) if t]
+    if settings.objectives.drills:
+        made["drills"] = map(maker.drill, range(0, len(replies), REPLIES_A_DRILL))
 
     def shown(example: Example) -> dict[str, str]:
         parts = {

@@ -36,6 +36,7 @@ class Data(Settings):
 class Objectives(Settings):
     definition: float = Field(0, ge=0, description="Weight of the definition loss; 0 turns it off.")
     hypernym: float = Field(0, ge=0, description="Weight of the hypernym loss; 0 turns it off.")
+    drills: float = Field(0, ge=0, description="Weight of the drills' loss; 0 turns them off.")
 
 
 class Lora(Settings):
@@ -54,6 +55,12 @@ class Recipe(Settings):
         "none",
         description="What the input gets: `none`, `gold` knowledge or `glossary` definitions.",
     )
+    rename: float = Field(
+        0, ge=0, le=1, description="The share of noted terms that get an invented name."
+    )
+    drop_notes: float = Field(
+        0, ge=0, le=1, description="The share of well-known terms whose note is withheld."
+    )
     train_on: Literal["assistant", "both"] = Field(
         "assistant", description="Whose turns are predicted: `assistant` or `both`."
     )
@@ -69,6 +76,7 @@ class Recipe(Settings):
         0.06, ge=0, lt=1, description="The share of steps over which it first rises."
     )
     weight_decay: float = Field(0.01, ge=0, description="AdamW's, on matrices only.")
+    dropout: bool = Field(True, description="Whether dropout is on, in the model and any adapter.")
     max_source_tokens: int = Field(256, ge=16, description="Room for history and notes.")
     max_target_tokens: int = Field(96, ge=4, description="Room for a reply.")
     lora: Annotated[Lora | None, BeforeValidator(_as_lora)] = Field(
@@ -102,6 +110,5 @@ class Recipe(Settings):
 
     @property
     def input_settings(self) -> InputSettings:
-        return InputSettings(
-            self.notes, self.max_source_tokens, self.max_target_tokens, tuple(self.weights)
-        )
+        tasks = tuple(task for task in self.weights if task != "drills")  # a drill is a reply
+        return InputSettings(self.notes, self.max_source_tokens, self.max_target_tokens, tasks)

@@ -1,0 +1,119 @@
+"""Whether knowledge pays: each recipe's perplexity on seen, unseen and invented names.
+
+    python benchmarks/knowledge.py DATA FOLDER [--runs NAME...] [--cases NAME...]
+
+DATA holds wow/, topical_chat/ and glossary/. Runs and their losses are kept in FOLDER, and what is
+there is not made again. No run's glossary has an entity of the test files.
+"""
+
+import argparse
+from functools import cache, partial
+from pathlib import Path
+
+import numpy as np
+
+import kechat
+from kechat.corpus.dialogues import Dialogue, read_dialogues
+from kechat.evaluation.measuring import score_replies
+from kechat.evaluation.perplexity import paired_interval
+from kechat.knowledge.renaming import rename_entities
+from kechat.models.loading import DialogueModel
+from kechat.models.replies import NoteGiver, replies_of, reply_example
+from kechat.models.scoring import Scorer
+
+RUNS = {
+    "plain": ("plain-bart", {"glossary": None}),
+    "plain-1": ("plain-bart", {"glossary": None, "seed": 1}),
+    "kg": ("kg-bart", {"glossary": None}),
+    "ke": ("ke-bart", {}),
+    "ke-no-definition": ("ke-bart", {"objectives.definition": 0}),
+    "ke-no-hypernym": ("ke-bart", {"objectives.hypernym": 0}),
+    "default": ("default", {}),
+    "default-1": ("default", {"seed": 1}),
+}
+FILES = {
+    "seen": "wow/seen",
+    "defined": "wow/unseen_defined",
+    "invented": "wow/unseen_defined",
+    "unseen": "wow/unseen",
+    "topical": "topical_chat/unseen",
+}
+# A case with "+" gets the glossary at test time.
+CASES = ["seen", "seen+", "defined", "defined+", "invented", "invented+", "unseen", "topical"]
+
+
+@cache
+def glossary(data: Path) -> kechat.Glossary:
+    return kechat.Glossary.load(data / "glossary/wikipedia_leads.jsonl")
+
+
+def dialogues(data: Path, case: str) -> list[Dialogue]:
+    return read_dialogues(data / f"{FILES[case.rstrip('+')]}.jsonl")
+
+
+def train(data: Path, folder: Path, run: str) -> None:
+    tested = [d for case in ("defined", "unseen", "topical") for d in dialogues(data, case)]
+    held_out = {e for d in tested for term in d.entities for e in glossary(data).lookup(term)}
+    trainable = folder / "glossary.jsonl"
+    kechat.Glossary(e for e in glossary(data).entries if e not in held_out).save(trainable)
+    recipe, changes = RUNS[run]
+    common = {"data.train": str(data / "wow/train.jsonl"), "data.valid": None, "max_steps": 150}
+    common |= {"glossary": str(trainable), "output": str(folder / run)}
+    kechat.train(recipe, common | changes, resume=True)
+
+
+def losses(data: Path, model: DialogueModel, case: str, precision: str) -> np.ndarray:
+    """[4, dialogues]: the loss and the tokens, in all and then outside the invented names."""
+    chosen, known = dialogues(data, case), glossary(data)
+    if renamed := case.startswith("invented"):
+        result = rename_entities(chosen, known)
+        chosen, known = result.dialogues, kechat.Glossary([*known.entries, *result.entries])
+    giver = NoteGiver(known if case.endswith("+") else kechat.Glossary())
+    replies = [reply for dialogue in chosen for reply in replies_of(dialogue)]
+    examples = [reply_example(model.format, reply, giver, whole=True) for reply in replies]
+    scorer = Scorer(model.network)
+    scores = score_replies(scorer, model, case, replies, examples, precision, renamed)
+    whole = scores.losses, scores.tokens
+    return np.array([scores.by_dialogue(row) for row in (*whole, *(scores.outside_names or whole))])
+
+
+def cell(ours: np.ndarray, plain: np.ndarray | None) -> str:
+    """The perplexity, and its change from plain's with a paired 95% interval."""
+    value = np.exp(ours[0].sum() / ours[1].sum())
+    if plain is None or np.array_equal(ours, plain):
+        return f"{value:.2f}"
+    base = np.exp(plain[0].sum() / plain[1].sum())
+    low, high = np.array(paired_interval(ours[0], plain[0], ours[1], np.exp)) / base
+    return f"{value:.2f} ({value / base - 1:+.1%}, {low:+.1%} to {high:+.1%})"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--runs", nargs="+", default=list(RUNS))
+    parser.add_argument("--cases", nargs="+", default=CASES)
+    parser.add_argument("--precision", default="fp32")
+    options = parser.parse_args()
+    data, folder = options.data, options.folder
+    for run in options.runs:
+        if not (folder / run / "model.safetensors").exists():
+            train(data, folder, run)
+        model = DialogueModel(folder / run)
+        baseline = "plain-1" if run.endswith("-1") else "plain"
+        for case in options.cases:
+            if case.endswith("+") and model.settings.notes == "none":
+                continue
+            saved = folder / f"{run}.{case}.npy"
+            if not saved.exists():
+                np.save(saved, losses(data, model, case, options.precision))
+            ours, theirs = np.load(saved), folder / f"{baseline}.{case.rstrip('+')}.npy"
+            plain = np.load(theirs) if theirs.exists() else None
+            say = partial(print, run, case, f"{ours.shape[1]} dialogues", sep="\t", flush=True)
+            say(cell(ours[:2], None if plain is None else plain[:2]))
+            if case.startswith("invented"):
+                say(cell(ours[2:], None if plain is None else plain[2:]), "outside names")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,11 @@
+# kechat train default data.train=dialogues.jsonl glossary=glossary.csv
+# What measures best: the model learns to use a note on a new name, and to admit when it has none.
+model: facebook/bart-base
+notes: glossary
+objectives: {drills: 0.25}
+rename: 0.4
+drop_notes: 0.15
+dropout: false
+batch_size: 32
+epochs: 3
+learning_rate: 1e-4
