@@ -1,7 +1,10 @@
 """Where kechat keeps things, and how: whole or not at all, and with a format version."""
 
+import errno
+import glob
 import json
 import os
+import re
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -32,13 +35,28 @@ def _flush(path: Path) -> None:
 
 
 @contextmanager
+def _writing(path: Path) -> Iterator[None]:
+    """torch, safetensors and tokenizers each report a full disk in an error of their own."""
+    try:
+        yield
+    except Exception as error:
+        reported = re.search(r"\(os error (\d+)\)", str(error))
+        causes = (getattr(cause, "errno", None) for cause in (error, error.__context__))
+        number = int(reported[1]) if reported else next(filter(None, causes), None)
+        if number not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        raise OSError(number, os.strerror(number), str(path)) from error
+
+
+@contextmanager
 def atomic_file(path: Path) -> Iterator[Path]:
     """Yield a path to write to. It takes the place of `path` only if the block ends well."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.{os.getpid()}.partial")
     try:
-        yield draft
-        _flush(draft)
+        with _writing(path):
+            yield draft
+            _flush(draft)
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
@@ -52,18 +70,27 @@ def atomic_folder(path: Path) -> Iterator[Path]:
     previous = path.with_name(f".{path.name}.{os.getpid()}.previous")
     draft.mkdir(parents=True, exist_ok=True)
     try:
-        yield draft
+        with _writing(path):
+            yield draft
         for file in draft.rglob("*"):
             if file.is_file():
                 _flush(file)
         if path.exists():
             path.rename(previous)
         draft.rename(path)
+        for left in path.parent.glob(f".{glob.escape(path.name)}.*.previous"):
+            shutil.rmtree(left, ignore_errors=True)
     finally:
         if previous.exists() and not path.exists():
             previous.rename(path)
         shutil.rmtree(draft, ignore_errors=True)
         shutil.rmtree(previous, ignore_errors=True)
+
+
+def surviving(folder: Path) -> Path:
+    """The folder; or, if a kill came between the two renames that replace it, what it was."""
+    left = () if folder.exists() else folder.parent.glob(f".{glob.escape(folder.name)}.*.previous")
+    return next(iter(left), folder)
 
 
 @contextmanager
@@ -73,12 +100,14 @@ def atomic_files(folder: Path) -> Iterator[Path]:
     shutil.rmtree(draft, ignore_errors=True)
     draft.mkdir(parents=True)
     try:
-        yield draft
+        with _writing(folder):
+            yield draft
         # Largest first: a model folder then never has its config without its weights.
-        for file in sorted(draft.iterdir(), key=lambda file: -file.stat().st_size):
-            if file.is_file():
-                _flush(file)
-                file.replace(folder / file.name)
+        files = sorted(filter(Path.is_file, draft.iterdir()), key=lambda f: -f.stat().st_size)
+        for file in files:
+            _flush(file)
+        for file in files:
+            file.replace(folder / file.name)
     finally:
         shutil.rmtree(draft, ignore_errors=True)
 

@@ -1,12 +1,16 @@
+import csv
+import datetime
 import json
 
 import openpyxl
 import pyarrow
 import pyarrow.parquet
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from kechat import Entry, Glossary, UserError
-from kechat.corpus import rows
+from kechat.corpus import text_file
 from kechat.corpus.dialogues import Dialogue, Turn, read_dialogues, write_dialogues
 
 CLEAN = [
@@ -86,7 +90,7 @@ def test_a_bad_file_gives_a_message_that_names_the_cause(write, name, content, m
 
 
 def test_a_line_past_the_limit_is_refused(write, monkeypatch):
-    monkeypatch.setattr(rows, "MAX_LINE_CHARS", 50)
+    monkeypatch.setattr(text_file, "MAX_LINE_CHARS", 50)
     with pytest.raises(UserError, match="line 1: longer than 50"):
         read_dialogues(write("d.jsonl", [{"prompt": "x" * 60, "reply": "y"}]))
 
@@ -145,3 +149,75 @@ def test_a_data_set_is_read_through_datasets(tmp_path, write):
     assert read_dialogues(f"hf:{tmp_path}:test") == [HELLO]
     with pytest.raises(UserError, match="Could not load the Hub data set"):
         read_dialogues(f"hf:{tmp_path}:nothing")
+
+
+EXPORT = [
+    Dialogue((Turn("user", "Hi"), Turn("assistant", "Hello"), Turn("user", "Bye"))),
+    Dialogue((Turn("user", "Help"), Turn("assistant", "Yes?"))),
+]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Ticket ID,Sender,Message\n7,Customer,Hi\n7,Agent,Hello\n8,Customer,Help\n7,Customer,Bye\n"
+        "8,Agent,Yes?\n",
+        "conversation;role;text\nA;user;Hi\n;bot;Hello\n;user;Bye\n;;\nB;user;Help\n;bot;Yes?\n",
+        "chat,from,body,created at\n7,user,Bye,2026-03-02 09:01\n7,bot,Hello,2026-03-02 09:00\n"
+        "7,user,Hi,2026-03-02 09:00\n8,bot,Yes?,2026-03-01 10:00\n8,user,Help,2026-03-01 09:00\n",
+        "chat,turn,role,text\n7,10,user,Bye\n7,1,user,Hi\n7,2,bot,Hello\n8,1,user,Help\n8,2,bot,Yes?",
+    ],
+    ids=["interleaved", "id on the first row", "newest first", "numbered"],
+)
+def test_a_row_for_each_message_gives_whole_dialogues(write, text):
+    assert read_dialogues(write("d.csv", text)) == EXPORT
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("role,text\nuser,Hi\n", "line 2: .* 'conversation' column"),
+        ("chat,role,text\n1,user,Hi\n1,Maria,Hello\n", "line 3: the role 'maria'"),
+    ],
+)
+def test_messages_that_cannot_be_placed_are_refused_at_their_line(write, text, message):
+    with pytest.raises(UserError, match=message):
+        read_dialogues(write("d.csv", text))
+
+
+def test_a_workbooks_cells_are_read_as_they_are_shown(tmp_path):
+    book = openpyxl.Workbook()
+    for cells in [("term", "definition"), (7, "a_x000D_\nb"), (True, datetime.date(2026, 3, 2))]:
+        book.active.append(cells)
+    book.active["A2"].number_format = "000"
+    book.save(file := tmp_path / "mes données é.xlsx")
+    assert Glossary.load(file).entries == [Entry("007", "a\nb"), Entry("TRUE", "2026-03-02")]
+
+
+CELLS = st.text("aé茶 ,;\t|\"'\n[{=0", min_size=1).map(str.strip).filter(bool)
+
+
+@given(
+    table=st.lists(st.tuples(CELLS, CELLS), min_size=1, max_size=5, unique=True),
+    separator=st.sampled_from(",;\t|"),
+    line_end=st.sampled_from(["\n", "\r\n"]),
+    quoting=st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+    top=st.sampled_from(["", "\ufeff", "Our terms\n\n", "sep=;\n"]),
+)
+def test_any_table_that_a_csv_writer_saves_reads_back(
+    tmp_path_factory, table, separator, line_end, quoting, top
+):
+    file = tmp_path_factory.mktemp("any é") / "g.csv"
+    with file.open("w", encoding="utf-8", newline="") as stream:
+        stream.write(top)
+        writer = csv.writer(stream, delimiter=separator, lineterminator=line_end, quoting=quoting)
+        writer.writerows([("Term", "Definition"), *table, ("", "")])
+    assert Glossary.load(file).entries == [Entry(*row) for row in table]
+
+
+@given(content=st.binary(max_size=40), suffix=st.sampled_from(["csv", "jsonl", "xlsx", "parquet"]))
+def test_no_bytes_give_a_traceback(tmp_path_factory, content, suffix):
+    file = tmp_path_factory.mktemp("bytes") / f"d.{suffix}"
+    file.write_bytes(content)
+    with pytest.raises(UserError, match=file.name):
+        read_dialogues(file)

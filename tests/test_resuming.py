@@ -1,3 +1,4 @@
+import json
 import os
 import signal
 import socket
@@ -164,3 +165,13 @@ def test_two_processes_match_one_and_end_at_the_same_step(
     assert metrics(tmp_path / "two", "step")[-1] == 10
     saved = kechat.evaluate(tmp_path / "two", five)["splits"]["five"]["perplexity"]
     assert saved == pytest.approx(min(metrics(tmp_path / "one", "valid_perplexity")[1:]), rel=1e-3)
+
+
+def test_a_record_from_before_a_key_existed_still_resumes(quick, tmp_path):
+    first = kechat.train("ke-bart", quick(tmp_path / "run"))
+    file = tmp_path / "run/kechat.json"
+    record = json.loads(file.read_text())
+    recipe = record["training"]["recipe"]
+    del recipe["rename"], recipe["drop_notes"], recipe["dropout"], recipe["objectives"]["drills"]
+    file.write_text(json.dumps(record))
+    assert kechat.train("ke-bart", quick(tmp_path / "run"), resume=True) == first

@@ -117,10 +117,12 @@ class Agent:
         on_text: OnText | None = None,
         cancel: Event | None = None,
         vary: bool = False,
+        route: str | None = None,
     ) -> Response:
         """Answer a text, or `role` and `content` messages. `state` is the last response's.
 
-        `on_text` gets the reply as it comes, setting `cancel` ends it, and `vary` samples it.
+        `on_text` gets the reply as it comes, setting `cancel` ends it, and `vary` samples it. With
+        `route`, the routes before that one are passed over, and their handlers do not run.
         """
         history = _history(messages)
         try:
@@ -128,6 +130,11 @@ class Agent:
                 turn = self._workings.understanding(history)
             with turn.timing("total"):
                 for match in _one_at_a_time(matches(turn, Question.of(state)), cancel):
+                    if (
+                        route not in (None, match.rule.name)
+                        and match.rule is not turn.bot.rules[-1]
+                    ):
+                        continue
                     if match.rule.route.generate and not match.question:
                         response = self._generate(match, turn, on_text, cancel, vary)
                         break

@@ -13,11 +13,20 @@ from pathlib import Path
 
 from kechat.agent.bot import DEFINITIONS, Bot
 from kechat.agent.rewriting import editing, rewrite
-from kechat.corpus.rows import Row, clean_text, column_name, open_text, read_rows
+from kechat.corpus.files import read_rows
+from kechat.corpus.rows import Row, clean_text, column_name
 from kechat.corpus.sources import Source, is_remote
+from kechat.corpus.tables import find_header
+from kechat.corpus.text_file import open_text
 from kechat.errors import UserError
 from kechat.knowledge.entries import Entry
-from kechat.knowledge.glossary import DEFINITION_COLUMNS, MAX_TERM_WORDS, TERM_COLUMNS, Glossary
+from kechat.knowledge.glossary import (
+    DEFINITION_COLUMNS,
+    LAYOUTS,
+    MAX_TERM_WORDS,
+    TERM_COLUMNS,
+    Glossary,
+)
 from kechat.knowledge.words import keys
 from kechat.models import run_folder
 
@@ -80,7 +89,7 @@ def _own_file(bot: Bot, term: str, taught: Path) -> Path | None:
 
 
 def _rows(file: Source) -> Iterator[Row]:
-    return read_rows(file, [[TERM_COLUMNS, DEFINITION_COLUMNS]])
+    return read_rows(file, LAYOUTS)
 
 
 def _has(row: Row, term: str) -> bool:
@@ -102,7 +111,7 @@ def _defined(file: Path, term: str, definition: str) -> str:
             start + 1,
         )
     else:
-        separator, header = _header(lines)
+        _, _, separator, header = find_header(file, lines, LAYOUTS)
         reader = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True)
         cells = next(reader, [])
         cells += [""] * (len(header) - len(cells))
@@ -126,15 +135,3 @@ def _changed(header: Sequence[str], cells: Sequence[object], definition: str) ->
 def _column(header: Sequence[str], names: Sequence[str]) -> int:
     found = [column_name(cell) for cell in header]
     return next(found.index(name) for name in names if name in found)
-
-
-def _header(lines: Sequence[str]) -> tuple[str, list[str]]:
-    """The separator and the cells. The file has been read, so it has a header."""
-    return next(
-        (separator, cells)
-        for line in lines
-        for separator in ",;\t|"
-        for cells in csv.reader([line], delimiter=separator, skipinitialspace=True)
-        for names in [set(map(column_name, cells))]
-        if names.intersection(TERM_COLUMNS) and names.intersection(DEFINITION_COLUMNS)
-    )

@@ -8,7 +8,8 @@ from typing import Any
 from ruamel.yaml import YAML
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
-from kechat.corpus.rows import clean_text, open_text
+from kechat.corpus.rows import clean_text
+from kechat.corpus.text_file import open_text
 from kechat.corpus.yaml_file import MAX_CHARS, parse_yaml
 from kechat.errors import UserError
 from kechat.models.hub import is_path

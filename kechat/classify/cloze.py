@@ -86,6 +86,18 @@ class MaskedLM(Network):
         """Each word's tokens, as they are in the middle of a sentence."""
         return self.plain([f" {word}" for word in words])
 
+    def laid_out(
+        self, listed: Sequence[Sequence[str]]
+    ) -> tuple[list[str], list[list[int]], Tensor]:
+        """Each label's words as one list, with each word's tokens and the place of its label."""
+        words = [word for some in listed for word in some]
+        pieces = self.pieces(words)
+        if unread := next((w for w, ids in zip(words, pieces, strict=True) if not ids), None):
+            raise UserError(
+                f"The masked language model has no tokens for the label word '{unread}'."
+            )
+        return words, pieces, torch.tensor([n for n, some in enumerate(listed) for _ in some])
+
     def fill(
         self, template: str, texts: Sequence[str], tokens: Sequence[int], title: str = ""
     ) -> tuple[Tensor, Tensor]:

@@ -20,7 +20,7 @@ from kechat.classify.tags.head import TagHead
 from kechat.classify.tags.label_prompt import LabelPrompt
 from kechat.corpus.labelled import Label
 from kechat.errors import UserError
-from kechat.storage import write_record
+from kechat.storage import surviving, write_record
 
 KINDS: dict[str, Any] = {
     "similarity": stages.Similarity,
@@ -93,7 +93,7 @@ def read(folder: Path) -> Fitted:
         return values
 
     try:
-        tensors = load((folder / TENSORS).read_bytes())
+        tensors = load((surviving(folder) / TENSORS).read_bytes())
         parts: dict[str, Any] = {
             "labels": [
                 Label(label["name"], label["description"], tuple(label["words"]))

@@ -19,7 +19,6 @@ from kechat.classify.methods.clustering import fit_ulr
 from kechat.classify.methods.prompting import fit_kpt
 from kechat.classify.reading import Models, Reading
 from kechat.classify.settings import Settings
-from kechat.classify.stages import Verbalizer
 from kechat.classify.tags.fitting import fit_tags
 from kechat.classify.tuning import tune, wants_tuning
 from kechat.errors import UserError
@@ -53,14 +52,11 @@ def fit(given: Given, settings: Settings) -> Fitted:
     if settings.task == "tags" and settings.method == "auto":
         needed = 1
     kept = replace(models, encoders=models.encoders[:needed])
-    threshold, scope, augmented = settings.threshold, None, sorted(set(settings.augment))
+    threshold, scope = settings.threshold, None
     if settings.task == "tags":
         result, threshold = fit_tags(given, settings, models)
     elif settings.task == "entity":
         result = fit_entities(given, settings, models)
-        first = result.stages[0]
-        if isinstance(first, Verbalizer) and first.owners.max() == len(given.labels):
-            augmented = ["none of the types"]
     else:
         material, method = Material.of(given, settings, models), _METHODS[settings.method]
         result = _fit_one_label(material, method)
@@ -74,7 +70,7 @@ def fit(given: Given, settings: Settings) -> Fitted:
         threshold=threshold,
         labels=list(given.labels),
         example_counts=[counts[label.name] for label in given.labels],
-        augmented=augmented,
+        augmented=[*sorted(set(settings.augment)), *result.augmented],
         models=kept,
         probe=probe(kept),
         stages=result.stages,

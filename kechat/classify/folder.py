@@ -4,14 +4,14 @@ from pathlib import Path
 from typing import Any
 
 from kechat.errors import UserError
-from kechat.storage import read_record, require_vacant
+from kechat.storage import read_record, require_vacant, surviving
 
 RECORD, TENSORS = "classifier.json", "tensors.safetensors"
 KIND, FORMAT_VERSION = "classifier", 1
 
 
 def read_classifier_record(folder: Path) -> dict[str, Any]:
-    if not folder.is_dir():
+    if not (folder := surviving(folder)).is_dir():
         raise UserError(f"{folder}: no such folder. Name one that `kechat classify fit` wrote.")
     return read_record(folder / RECORD, KIND, FORMAT_VERSION)
 

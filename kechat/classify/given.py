@@ -50,6 +50,12 @@ class Given:
             () if unlabelled is None else _read_unlabelled(unlabelled, task),
         )
 
+    @property
+    def gold(self) -> list[int]:
+        """The place of each example's label."""
+        places = {label.name: place for place, label in enumerate(self.labels)}
+        return [places[example.label] for example in self.examples]
+
 
 def _name(source: Rows | None, otherwise: str) -> str:
     return str(source) if isinstance(source, str | Path) else otherwise

@@ -35,14 +35,13 @@ class Material:
     def of(cls, given: Given, settings: Settings, models: Models) -> "Material":
         labels = (*given.labels, *map(Label, sorted(set(settings.augment))))
         said = [(phrase, place) for place, label in enumerate(labels) for phrase in phrases(label)]
-        places = {label.name: place for place, label in enumerate(given.labels)}
         return cls(
             settings,
             labels,
             Reading([phrase for phrase, _ in said], models),
             torch.tensor([place for _, place in said]),
             Reading([example.text for example in given.examples], models, "Reading examples"),
-            torch.tensor([places[example.label] for example in given.examples], dtype=torch.long),
+            torch.tensor(given.gold, dtype=torch.long),
             tuple(passage.text for passage in given.unlabelled),
         )
 
@@ -88,6 +87,9 @@ class Fit:
 
     stages: tuple[Stage, ...] = ()
     notes: tuple[str, ...] = ()
+    augmented: tuple[str, ...] = ()  # the names of any columns that it adds after the labels'
 
     def __add__(self, other: "Fit") -> "Fit":
-        return Fit(self.stages + other.stages, self.notes + other.notes)
+        return Fit(
+            self.stages + other.stages, self.notes + other.notes, self.augmented + other.augmented
+        )

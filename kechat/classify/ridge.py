@@ -13,6 +13,18 @@ _NUISANCE_RANK = 64
 _NUISANCE_FLOOR = 0.01
 
 
+def centre_of(views: Sequence[Tensor]) -> Tensor:
+    return torch.cat([view.mean(0) for view in views])
+
+
+def view_weights(shares: Sequence[float], views: int) -> list[float]:
+    """A share for each of the first views, and a last one that the rest divide among them."""
+    *first, rest = shares
+    others = views - len(first)
+    weights = [*first, *(rest / others for _ in range(others))]
+    return [weight / sum(weights) for weight in weights]
+
+
 def blend(views: Sequence[Tensor], centre: Tensor, weights: Sequence[float]) -> Tensor:
     """Unit vectors whose dot product is the weighted mean of the centred views' cosines."""
     centres = centre.split([view.shape[1] for view in views])

@@ -20,7 +20,9 @@ Model = Annotated[
 ]
 RecipeName = Annotated[
     str,
-    typer.Argument(help="A YAML file, or plain-bart, kg-bart, ke-bart, ke-blender or ke-lora."),
+    typer.Argument(
+        help="A YAML file, or default, plain-bart, kg-bart, ke-bart, ke-blender, ke-lora."
+    ),
 ]
 Changes = Annotated[
     list[str] | None,

@@ -20,6 +20,9 @@ def command(
     gold_knowledge: Annotated[
         bool, typer.Option("--gold-knowledge", help="Give each reply's 'knowledge' as its note.")
     ] = False,
+    rename: Annotated[
+        bool, typer.Option("--rename", help="Give each entity an invented name first.")
+    ] = False,
     generate: Annotated[
         bool, typer.Option("--generate", help="Decode replies too, for F1 and distinct-n.")
     ] = False,
@@ -40,6 +43,7 @@ def command(
         glossary=glossary or (),
         notes=not no_notes,
         gold_knowledge=gold_knowledge,
+        rename=rename,
         generate=generate,
         report=report,
         precision=precision,

@@ -14,7 +14,7 @@ def command(
     term: Annotated[str, typer.Argument(help="The word or name to explain.")],
     as_json: JsonFlag = False,
 ) -> None:
-    """Ask a KE-Blender model what a word means, going by its sentence."""
+    """Ask a model what a word means, going by its sentence."""
     guess = asdict(kechat.Generator(model, notes=False).guess(text, term))
     if as_json:
         say_json(guess)

@@ -53,5 +53,7 @@ def main() -> None:
     try:
         app(prog_name="kechat")
     except (UserError, OSError) as error:
-        print(f"kechat: {printable(error)}", file=sys.stderr)
+        file = getattr(error, "filename", None)
+        message = f"{file}: {error.strerror}." if file and isinstance(error, OSError) else error
+        print(f"kechat: {printable(message)}", file=sys.stderr)
         sys.exit(2)

@@ -27,7 +27,7 @@ def command(
             f"\n{task}: covers {found['coverage']:.0%} of turns. Cut to fit: "
             f"{found['inputs_cut']:.1%} of inputs, {found['targets_cut']:.1%} of targets."
         )
-        if not found["coverage"]:
+        if not found["coverage"] and task != "drills":
             say("  No turn has a word that the glossary or WordNet knows: nothing to learn from.")
         for example in found["examples"]:
             say()

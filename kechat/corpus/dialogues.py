@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from kechat.corpus.rows import Layouts, Row
+from kechat.corpus.rows import Row
 from kechat.corpus.sources import Source, source_rows
+from kechat.corpus.tables import Layouts
+from kechat.corpus.transcripts import MESSAGE_LAYOUT, gathered
 from kechat.corpus.wizard import is_wizard, wizard_messages
 from kechat.errors import UserError
 from kechat.storage import atomic_file
@@ -15,8 +17,9 @@ from kechat.storage import atomic_file
 MAX_MESSAGE_CHARS = 100_000
 
 _ROLES = {
-    **dict.fromkeys(["user", "human", "customer", "prompter"], "user"),
-    **dict.fromkeys(["assistant", "gpt", "chatgpt", "bot", "model", "ai", "agent"], "assistant"),
+    **dict.fromkeys(["user", "human", "customer", "prompter", "client", "visitor"], "user"),
+    **dict.fromkeys(["assistant", "gpt", "chatgpt", "bot", "model", "ai"], "assistant"),
+    **dict.fromkeys(["agent", "support", "staff", "operator"], "assistant"),
     **dict.fromkeys(["system", "developer"], "system"),
 }
 _TOOL_ROLES = {"tool", "function", "function_call", "observation"}
@@ -44,8 +47,8 @@ class Dialogue:
 
 
 def read_dialogues(source: Source) -> list[Dialogue]:
-    layouts: Layouts = [[_PROMPT_COLUMNS, _REPLY_COLUMNS], [_LIST_COLUMNS]]
-    dialogues = [_dialogue(row) for row in source_rows(source, layouts)]
+    layouts: Layouts = [[_PROMPT_COLUMNS, _REPLY_COLUMNS], [_LIST_COLUMNS], MESSAGE_LAYOUT]
+    dialogues = [_dialogue(row) for row in gathered(source_rows(source, layouts))]
     if not dialogues:
         raise UserError(f"{source} holds no dialogues.")
     return dialogues
@@ -69,13 +72,15 @@ def write_dialogues(path: Path, dialogues: Iterable[Dialogue]) -> None:
 def parse_turns(row: Row, messages: Iterable[Any]) -> Iterator[Turn]:
     """Turns from `role`/`content` or `from`/`value` objects. Tool calls and blanks are dropped."""
     for value in messages:
-        message = row.part(value, "each message")
+        message = value if isinstance(value, Row) else row.part(value, "each message")
         keys = ("from", "value") if "from" in message.fields else ("role", "content")
         speaker = message.text(keys[0]).lower()
         if speaker in _TOOL_ROLES:
             continue
         if speaker not in _ROLES:
-            raise row.error(f"the role '{speaker:.40}' is unknown. Use user, assistant or system.")
+            raise message.error(
+                f"the role '{speaker:.40}' is unknown. Use user, assistant or system."
+            )
         if keys[1] not in message.fields and "tool_calls" not in message.fields:
             raise row.error(f"a message has no '{keys[1]}'.")
         if isinstance(parts := message.fields.get(keys[1]), list):
@@ -86,7 +91,7 @@ def parse_turns(row: Row, messages: Iterable[Any]) -> Iterator[Turn]:
         else:
             content = message.text(keys[1], required=False)
         if len(content) > MAX_MESSAGE_CHARS:
-            raise row.error(f"a message is longer than {MAX_MESSAGE_CHARS:,} characters.")
+            raise message.error(f"a message is longer than {MAX_MESSAGE_CHARS:,} characters.")
         if content:
             yield Turn(_ROLES[speaker], content, message.text("knowledge", required=False))
 

@@ -10,8 +10,9 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any, TextIO
 
-from kechat.corpus.rows import MAX_LINE_CHARS, Row, clean_text, column_name, open_text
+from kechat.corpus.rows import Row, clean_text, column_name
 from kechat.corpus.sources import is_remote, source_rows
+from kechat.corpus.text_file import lines_of, open_text
 from kechat.errors import UserError
 
 Rows = str | Path | Iterable[Any]  # a file, or its rows
@@ -227,10 +228,6 @@ def _line_row(source: str, place: str, line: str, column: str) -> Row:
 
 
 def _filled_lines(source: str, file: TextIO) -> Iterator[tuple[str, str]]:
-    for number, line in enumerate(iter(lambda: file.readline(MAX_LINE_CHARS + 1), ""), 1):
-        if len(line) > MAX_LINE_CHARS:
-            raise UserError(f"{source}, line {number}: longer than {MAX_LINE_CHARS:,} characters.")
-        if "\0" in line:
-            raise UserError(f"{source} is not in the UTF-8 encoding. Save it again as UTF-8.")
+    for number, line in enumerate(lines_of(source, file), 1):
         if line := clean_text(line):
             yield f"line {number}", line

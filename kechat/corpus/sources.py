@@ -3,7 +3,9 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from kechat.corpus.rows import Layouts, Row, read_rows, record_rows
+from kechat.corpus.files import read_rows
+from kechat.corpus.rows import Row, record_rows
+from kechat.corpus.tables import Layouts
 from kechat.corpus.wizard import wizard_file
 from kechat.errors import UserError
 

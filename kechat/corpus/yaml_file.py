@@ -5,7 +5,7 @@ from typing import Any
 
 from ruamel.yaml import YAML, YAMLError, events
 
-from kechat.corpus.rows import open_text
+from kechat.corpus.text_file import open_text
 from kechat.errors import UserError
 
 MAX_CHARS = 1_000_000

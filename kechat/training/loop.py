@@ -46,7 +46,7 @@ def run_training(recipe: Recipe, material: Material, output: Output) -> None:
     accelerator = Accelerator(
         cpu=best_device().type == "cpu",
         log_with=recipe.trackers or None,
-        project_dir=str(output.folder / "trackers"),
+        project_dir=str(output.home / "trackers"),
     )
     with keeping_freed_memory(), ExitStack() as held:
         if not accelerator.is_main_process:
@@ -73,7 +73,7 @@ class Training:
         )
         torch.manual_seed(recipe.seed)
         self.model = DialogueModel(recipe.model, recipe.input_settings)
-        maker = ExampleMaker(recipe, self.model.format, material.glossary)
+        maker = ExampleMaker(recipe, self.model.format, material)
         together = not self.model.config.is_encoder_decoder
         self.batches = Batches(recipe, material.train, maker, keep_together=together)
         if maker.auxiliary and not any(any(maker.topics(d)) for d in material.train):
@@ -109,7 +109,7 @@ class Training:
             self.progress = restored
             # Other pieces would draw other dropout, so they shrink only if memory demands it.
             self.learner.piece_tokens = min(self.learner.piece_tokens, restored.piece_tokens)
-            log.info("Resuming %s from step %d.", self.output.folder, restored.step)
+            log.info("Resuming %s from step %d.", self.output.home, restored.step)
         if self.accelerator.is_main_process:
             if not restored:
                 self.output.begin(self.material)
@@ -288,5 +288,6 @@ class Training:
                 write_card(draft / "README.md", self.recipe, results)
             self.output.write_record(finished=True, results=results)
             self.output.remove_checkpoints()
+            self.output.take_place()
         self.output.record["results"] = results
         self.accelerator.wait_for_everyone()

@@ -17,16 +17,21 @@ from kechat.training.recipe import Recipe
 
 METRICS = "metrics.jsonl"
 _LOCK = ".lock"
+_SUCCESSOR = ".next"
 # Their files are compared by content, and the others do not change what is learnt.
 _FREE_TO_CHANGE = {"output", "data", "glossary", "checkpoint_every", "trackers"}
 
 
 class Output:
     def __init__(self, recipe: Recipe) -> None:
-        self.folder = Path(recipe.output)
-        self.checkpoints = self.folder / "checkpoints"
+        self.home = Path(recipe.output)
+        self.folder = self.home  # where it is written: aside, if it is to replace another run
         self._recipe = recipe
         self.record: dict[str, Any] = {}
+
+    @property
+    def checkpoints(self) -> Path:
+        return self.folder / "checkpoints"
 
     @property
     def _holds_a_run(self) -> bool:
@@ -46,17 +51,22 @@ class Output:
         is_abandoned = self.folder.is_dir() and all(p.name[0] == "." for p in self.folder.iterdir())
         if not (self._holds_a_run or is_abandoned):
             require_vacant(self.folder, "It is not a kechat run, so choose another: output=DIR.")
+        is_being_replaced = (self.home / _SUCCESSOR / run_folder.RECORD).exists()
+        if self._holds_a_run and (overwrite or is_being_replaced):
+            run_folder.read_run(self.home)  # refuses a newer format
+            self.folder = self.home / _SUCCESSOR
 
     def resume(self, material: Material) -> None:
         """Take up the run that is there, if any, provided that it is the same run."""
         if not self._holds_a_run:
             return
         self.record = run_folder.read_run(self.folder)["training"]
-        before, now = self.record["recipe"], self._recipe.model_dump()
+        before = Recipe.model_validate(self.record["recipe"]).model_dump()  # with any newer keys
+        now = self._recipe.model_dump()
         changes = [
             f"{key} was {json.dumps(before[key])} and is now {json.dumps(now[key])}"
             for key in now
-            if key in before.keys() - _FREE_TO_CHANGE and before[key] != now[key]
+            if key not in _FREE_TO_CHANGE and before[key] != now[key]
         ]
         changes += [
             f"the content of {key} has changed"
@@ -65,31 +75,27 @@ class Output:
         ]
         if changes:
             raise UserError(
-                f"Cannot resume {self.folder}: {'; '.join(changes)}. Undo that, or start again "
+                f"Cannot resume {self.home}: {'; '.join(changes)}. Undo that, or start again "
                 "with --overwrite or another output=."
             )
 
     @contextmanager
     def locked(self) -> Iterator[None]:
         self.folder.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(self.folder / _LOCK, timeout=0)
+        lock = FileLock(self.home / _LOCK, timeout=0)
         try:
             lock.acquire()
         except Timeout:
-            raise UserError(f"Another process is training in {self.folder}.") from None
+            raise UserError(f"Another process is training in {self.home}.") from None
         try:
             yield
         finally:
             lock.release()
 
     def begin(self, material: Material) -> None:
-        """Start the record. Of an earlier run, only the files that kechat wrote are removed."""
+        """Start the record, clearing away an attempt that left no checkpoint."""
         if self._holds_a_run:
-            written = run_folder.read_run(self.folder)["training"]["files"]
-            inputs = {Path(p).resolve() for p in (*self._recipe.glossary, *self._recipe.data.train)}
-            for path in (self.folder / Path(name).name for name in written):
-                if path.resolve() not in inputs:
-                    path.unlink(missing_ok=True)
+            self._remove_files(self.folder)
         self.remove_checkpoints()
         self.record = {
             "finished": False,
@@ -98,6 +104,25 @@ class Output:
             "files": [METRICS],
         }
         self.write_record()
+
+    def _remove_files(self, folder: Path, keep: Iterable[str] = ()) -> None:
+        """Only those that kechat wrote, and none that this run reads."""
+        inputs = {Path(p).resolve() for p in (*self._recipe.glossary, *self._recipe.data.train)}
+        for name in set(run_folder.read_run(folder)["training"]["files"]).difference(keep):
+            if (path := folder / Path(name).name).resolve() not in inputs:
+                path.unlink(missing_ok=True)
+
+    def take_place(self) -> None:
+        """A finished run replaces the earlier one. If that is cut short, resuming completes it."""
+        if self.folder == self.home:
+            return
+        self._remove_files(self.home, keep=self.record["files"])
+        for name in [*self.record["files"], run_folder.RECORD]:
+            if (file := self.folder / Path(name).name).exists():
+                file.replace(self.home / file.name)
+        shutil.rmtree(self.folder)
+        self.folder = self.home
+        self.remove_checkpoints()
 
     def write_record(self, **fields: Any) -> None:
         self.record |= fields

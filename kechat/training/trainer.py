@@ -28,12 +28,13 @@ def train(
     if resume:
         output.resume(material)
         if not output.record:
-            log.info("%s holds no run to resume, so one starts there.", output.folder)
+            log.info("%s holds no run to resume, so one starts there.", output.home)
     if output.record.get("finished"):
-        log.info("%s is already finished.", output.folder)
+        log.info("%s is already finished.", output.home)
+        output.take_place()
     else:
         # torch loads only now, so that mistakes are answered at once.
         from kechat.training.loop import run_training
 
         run_training(settings, material, output)
-    return {"output": str(output.folder), **output.record["results"]}
+    return {"output": str(output.home), **output.record["results"]}

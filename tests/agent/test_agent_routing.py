@@ -219,3 +219,11 @@ def test_threads_get_the_replies_that_they_would_alone(talker):
         replies = [response.reply for response in pool.map(talker.reply, texts)]
     assert replies == [talker.reply(text).reply for text in texts]
     assert defined[0].result().read_text().count("a thing") == 4
+
+
+def test_going_straight_to_a_route_runs_no_earlier_handler(bot):
+    calls = []
+    text = "routes: [{call: passing}, {name: last, say: Hello}]"
+    agent = bot(text, handlers={"passing": lambda text: calls.append(text)})
+    assert agent.reply("first").route == agent.reply("second", route="last").route == "last"
+    assert calls == ["first"]

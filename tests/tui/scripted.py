@@ -30,7 +30,7 @@ class ScriptedAgent:
         on_progress("Fitting the intents")
         self._step("load")
 
-    def reply(self, messages, *, state, on_text, cancel, vary):
+    def reply(self, messages, *, state, on_text, cancel, vary, route):
         self.calls.append(SimpleNamespace(messages=messages, state=state, cancel=cancel, vary=vary))
         text = messages[-1]["content"]
         analysis = kechat.Analysis(intent=self._intent(text))

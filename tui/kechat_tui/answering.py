@@ -54,7 +54,7 @@ class Answering:
             self._conversation.change(self.key, replies=(*self._turn.replies, waiting))
             self._on_change()
             try:
-                await self._reply(bot, 1, state)
+                await self._reply(bot, 1, state, response.route)
             except kechat.UserError as error:
                 raise ComparisonFailed(f"{model_label(waiting.model)}: {error}") from error
 
@@ -66,7 +66,9 @@ class Answering:
         else:
             self._save()
 
-    async def _reply(self, bot: Bot, side: int, state: dict) -> kechat.Response | None:
+    async def _reply(
+        self, bot: Bot, side: int, state: dict, route: str | None = None
+    ) -> kechat.Response | None:
         def on_text(piece: str) -> None:
             loop.call_soon_threadsafe(self._append, side, piece)
 
@@ -74,7 +76,13 @@ class Answering:
         messages = self._conversation.messages(self.key)
         try:
             response = await bot.reply(
-                side, messages, self._cancel, state=state, on_text=on_text, vary=self._again
+                side,
+                messages,
+                self._cancel,
+                state=state,
+                on_text=on_text,
+                vary=self._again,
+                route=route,
             )
         except kechat.UserError:
             if not self._cancel.is_set():

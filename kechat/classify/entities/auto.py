@@ -12,7 +12,7 @@ from kechat.classify.calibration import best_sharpness, folds
 from kechat.classify.entities.prompts import NAMED, NAMELESS, InText, MentionHead, MentionReading
 from kechat.classify.entities.type_words import TypeWords
 from kechat.classify.material import Fit
-from kechat.classify.stages import Stage, run
+from kechat.classify.stages import Similarity, Verbalizer, run
 from kechat.classify.ulr import class_means
 
 # The logits' scales for the cloze with the name, the cloze without it, and the name alone.
@@ -24,8 +24,8 @@ _VIEWS = (3, 1, 1, 1, 1, 0, 0.5)
 _STAND_IN = "Orvane"
 
 
-def by_names(words: TypeWords, share: float = 1.0, *, others: bool = False) -> list[Stage]:
-    named, nameless, alone = (share * scale for scale in _BY_NAMES)
+def by_names(words: TypeWords, *, others: bool = False) -> list[Verbalizer | Similarity]:
+    named, nameless, alone = _BY_NAMES
     targets = F.pad(words.similarity.targets, (0, 0, 0, int(others)))
     return [
         words.verbalizer(NAMED, named, others=others),
@@ -37,7 +37,8 @@ def by_names(words: TypeWords, share: float = 1.0, *, others: bool = False) -> l
 def fit_auto(words: TypeWords, examples: Sequence[InText], gold: Tensor) -> Fit:
     note = f"Clozes with {sum(map(len, words.words)):,} label words, the name shown and hidden"
     if not examples:
-        return Fit(tuple(by_names(words, others=bool(words.others))), (f"{note}.",))
+        extra = ("none of the types",) if words.others else ()
+        return Fit(tuple(by_names(words, others=bool(extra))), (f"{note}.",), extra)
     types = len(words.words)
     # A type without examples gets a sentence that says what it is.
     untaught = (gold.bincount(minlength=types) == 0).nonzero().flatten()
@@ -47,7 +48,8 @@ def fit_auto(words: TypeWords, examples: Sequence[InText], gold: Tensor) -> Fit:
     ]
     reading = MentionReading([*examples, *stand_ins], words.models, "Reading examples")
     owners = torch.cat([gold, untaught])
-    before = run(by_names(words, _BESIDE_A_HEAD), reading, types)
+    named = by_names(words)
+    before = _BESIDE_A_HEAD * run(named, reading, types)
     views = [*reading.context_views(), *reading.views()]
     logits, truth = [], []
     for kept, held in folds(owners):
@@ -57,17 +59,13 @@ def fit_auto(words: TypeWords, examples: Sequence[InText], gold: Tensor) -> Fit:
     sharpness = best_sharpness(torch.cat(logits), torch.cat(truth)) if truth else 1.0
     head = replace(_head(views, owners, types), scale=sharpness * _HEAD_SCALE)
     return Fit(
-        (*by_names(words, sharpness * _BESIDE_A_HEAD), head),
+        (*(replace(s, scale=sharpness * _BESIDE_A_HEAD * s.scale) for s in named), head),
         (f"{note}.", f"A kernel head on {len(examples):,} mentions in their texts."),
     )
 
 
 def _head(views: Sequence[Tensor], owners: Tensor, types: int) -> MentionHead:
-    *first, rest = _VIEWS
-    others = len(views) - len(first)
-    shares = [*first, *(rest / others for _ in range(others))]
-    weights = [share / sum(shares) for share in shares]
-    centre = torch.cat([view.mean(0) for view in views])
+    centre, weights = ridge.centre_of(views), ridge.view_weights(_VIEWS, len(views))
     points = ridge.blend(views, centre, weights)
     nowhere = torch.zeros(types, points.shape[1])
     nuisance = ridge.nuisance(points - class_means(points, owners, nowhere)[owners])

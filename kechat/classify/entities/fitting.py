@@ -18,8 +18,7 @@ _LEAST_PAIRS = 8
 
 def fit_entities(given: Given, settings: Settings, models: Models) -> Fit:
     glossary = Glossary.load(settings.glossary) if settings.glossary else Glossary()
-    places = {label.name: place for place, label in enumerate(given.labels)}
-    gold = torch.tensor([places[example.label] for example in given.examples], dtype=torch.long)
+    gold = torch.tensor(given.gold, dtype=torch.long)
     examples = [
         InText.at(example.text, example.span, group)
         for group, example in enumerate(given.examples)

@@ -19,10 +19,10 @@ from kechat.classify.reading import Models, Reading
 from kechat.classify.stages import Similarity, Verbalizer
 from kechat.classify.templates import SOFT
 from kechat.corpus.labelled import Label
-from kechat.errors import UserError
 from kechat.knowledge.lexicon import lexicon
 
 _NOUNS = 4_000
+_VIEW_SHARES = (0.6, 0.0, 0.4)  # the first encoder, its inner layers, and the others
 _VIEWS = "views.safetensors"
 _WORDS_IN_ALL = 400  # few types are broad ones, and each needs many words
 _LEAST_WORDS = 10
@@ -71,9 +71,7 @@ class TypeWords:
         names = Reading([phrase for some in said for phrase in some], models).views()
         nouns, views = _nouns(models) if expand else ([], [])
         views = views or names
-        others = len(models.encoders) - 1
-        weights = [0.6 if others else 1.0, 0.0, *(0.4 / others for _ in range(others))]
-        centre = torch.cat([view.mean(0) for view in views])
+        centre, weights = ridge.centre_of(views), ridge.view_weights(_VIEW_SHARES, len(views))
         points = ridge.blend(names, centre, weights).split([len(some) for some in said])
         targets = F.normalize(torch.stack([some.mean(0) for some in points]))
         similarity = Similarity(centre, weights, targets, 1.0)
@@ -93,11 +91,7 @@ class TypeWords:
     def verbalizer(self, template: str, scale: float, *, others: bool = False) -> Verbalizer:
         """With `others`, a last column stands for a thing of none of the types."""
         listed = [*self.words, self.others] if others else self.words
-        words = [word for some in listed for word in some]
-        pieces = masked_lm(self.models.masked_lm).pieces(words)
-        if unread := next((w for w, ids in zip(words, pieces, strict=True) if not ids), None):
-            raise UserError(f"The masked language model has no tokens for the word '{unread}'.")
-        owners = torch.tensor([place for place, some in enumerate(listed) for _ in some])
+        words, pieces, owners = masked_lm(self.models.masked_lm).laid_out(listed)
         # Every word weighs the same, so a type loses nothing by having many.
         weights = torch.where(owners < len(self.words), 1, _OTHER_WEIGHT) / max(
             map(len, self.words)

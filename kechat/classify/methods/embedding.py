@@ -28,10 +28,7 @@ def view_weights(
     material: Material, shares: tuple[float, float, float] | None = None
 ) -> list[float]:
     by_task = _INTENT_VIEWS if material.settings.task == "intent" else _SUBJECT_VIEWS
-    first, inner, rest = shares or by_task
-    others = len(material.settings.encoders) - 1
-    weights = [first, inner, *(rest / others for _ in range(others))]
-    return [weight / sum(weights) for weight in weights]
+    return ridge.view_weights(shares or by_task, len(material.settings.encoders) + 1)
 
 
 def known_views(material: Material, adapter: Adapter | None = None) -> list[Tensor]:
@@ -40,13 +37,9 @@ def known_views(material: Material, adapter: Adapter | None = None) -> list[Tens
     return [torch.cat(views) for views in zip(*parts, strict=True)]
 
 
-def centre_of(views: list[Tensor]) -> Tensor:
-    return torch.cat([view.mean(0) for view in views])
-
-
 def _by_names(material: Material) -> Fit:
     views, weights = material.phrases.views(), view_weights(material)
-    centre = centre_of(views)
+    centre = ridge.centre_of(views)
     targets = F.normalize(material.anchors(ridge.blend(views, centre, weights), None))
     return Fit(
         (Similarity(centre, weights, targets, _NAME_SCALE),),
@@ -56,7 +49,7 @@ def _by_names(material: Material) -> Fit:
 
 def _by_examples(material: Material) -> Fit:
     views, weights = known_views(material, material.adapter), view_weights(material)
-    centre = centre_of(views)
+    centre = ridge.centre_of(views)
     owners = torch.cat([material.phrase_owners, material.gold])
     phrases = len(material.phrases)
     points = ridge.blend(views, centre, weights)

@@ -12,7 +12,6 @@ from kechat.classify.material import Fit, Material
 from kechat.classify.methods.refinement import unusable
 from kechat.classify.reading import Reading
 from kechat.classify.stages import Verbalizer
-from kechat.errors import UserError
 
 _SUPPORT_TEXTS = 200
 _SCALE = 1.4
@@ -29,11 +28,7 @@ def constructed(material: Material) -> list[Verbalizer]:
     """Every label word, calibrated on the empty template."""
     model = masked_lm(material.phrases.models.masked_lm)
     listed = [[*words.own, *words.found] for words in material.words()]
-    words = [word for some in listed for word in some]
-    pieces = model.pieces(words)
-    if unread := next((word for word, ids in zip(words, pieces, strict=True) if not ids), None):
-        raise UserError(f"The masked language model has no tokens for the label word '{unread}'.")
-    owners = torch.tensor([place for place, some in enumerate(listed) for _ in some])
+    words, pieces, owners = model.laid_out(listed)
     templates = material.settings.cloze_templates
     empty = Reading([""], material.phrases.models)
     verbalizers = []

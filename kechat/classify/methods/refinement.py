@@ -8,7 +8,7 @@ from torch import Tensor
 
 from kechat.classify import coverage, ridge, ulr
 from kechat.classify.material import Fit, Material
-from kechat.classify.methods.embedding import centre_of, fit_embeddings, known_views, view_weights
+from kechat.classify.methods.embedding import fit_embeddings, known_views, view_weights
 from kechat.classify.reading import Reading
 from kechat.classify.stages import Clusters, run
 
@@ -56,7 +56,7 @@ def fit_clusters(material: Material, first: Fit, most_texts: int) -> Fit:
     if result is None:
         return _UNEVEN
     columns, centroids = result
-    centre, weights = centre_of(pool.views()), view_weights(material, _VIEWS)
+    centre, weights = ridge.centre_of(pool.views()), view_weights(material, _VIEWS)
     scale, prior_weight = _MODESTY * ulr.SHARPNESS, _MODESTY * ulr.PRIOR_WEIGHT
     stage = Clusters(centre, weights, columns, centroids, scale, prior_weight)
     note = f"Refined by balanced ULR on {len(pool):,} unlabelled texts"
@@ -72,8 +72,10 @@ def _clusterer(
 ) -> Callable[[Tensor], tuple[Tensor, Tensor]]:
     """From some of the labels to their centroids, and each text's place among them."""
     weights = view_weights(material, _VIEWS)
-    points, logp = ulr.smooth(ridge.blend(views, centre_of(views), weights), before.log_softmax(1))
+    points, logp = ulr.smooth(
+        ridge.blend(views, ridge.centre_of(views), weights), before.log_softmax(1)
+    )
     known, phrases = known_views(material), len(material.phrases)
-    placed = ridge.blend(known, centre_of(known), weights)
+    placed = ridge.blend(known, ridge.centre_of(known), weights)
     anchors = F.normalize(material.anchors(placed[:phrases], placed[phrases:]))
     return lambda columns: ulr.balanced_k_means(points, logp[:, columns], anchors[columns])

@@ -11,7 +11,7 @@ from kechat.classify.reading import Models, Reading
 from kechat.classify.settings import Settings
 from kechat.classify.stages import Stage, run
 from kechat.classify.tags import head, label_prompt
-from kechat.classify.tags.lessons import Lessons, best_threshold
+from kechat.classify.tags.lessons import USUAL_THRESHOLD, Lessons, best_threshold
 from kechat.errors import UserError
 
 _LEAST_TO_HOLD_BACK = 50  # texts
@@ -61,8 +61,7 @@ def learnt(
     """
     count = len(examples.texts)
     if threshold is not None or count < _LEAST_TO_HOLD_BACK:
-        usual = best_threshold(torch.empty(0), torch.empty(0))
-        return learn(examples + names), usual if threshold is None else threshold, 0
+        return learn(examples + names), USUAL_THRESHOLD if threshold is None else threshold, 0
     order = torch.randperm(count, generator=torch.Generator().manual_seed(0))
     size = min(count // 5, _MOST_HELD_BACK)
     held, stage = examples.take(order[:size]), learn(examples.take(order[size:]) + names)

@@ -15,7 +15,7 @@ from kechat.classify.names import phrases
 _EPOCHS = 6
 _LEAST_STEPS, _MOST_EPOCHS = 40, 15
 _BATCH_TOKENS = 4096
-_USUAL_THRESHOLD = 0.35
+USUAL_THRESHOLD = 0.35
 _USUAL_IS_WORTH = 50  # in held-back tags
 
 
@@ -73,4 +73,4 @@ def best_threshold(scores: Tensor, truth: Tensor) -> float:
     f1 = 2 * (on * truth.flatten()).sum(1) / (on.sum(1) + truth.sum()).clamp(min=1)
     best = candidates[f1 >= f1.max() - 0.005].mean().item()  # the middle of a flat top
     trust = truth.sum().item() / (truth.sum().item() + _USUAL_IS_WORTH)
-    return round(trust * best + (1 - trust) * _USUAL_THRESHOLD, 3)
+    return round(trust * best + (1 - trust) * USUAL_THRESHOLD, 3)
