@@ -12,5 +12,6 @@ drop_notes: 0.15
 dropout: false
 batch_size: 16
 epochs: 3
+min_steps: 50
 learning_rate: 1e-4
 max_source_tokens: 128

@@ -8,4 +8,5 @@ drop_notes: 0.15
 dropout: false
 batch_size: 32
 epochs: 3
+min_steps: 50
 learning_rate: 1e-4

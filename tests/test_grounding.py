@@ -24,6 +24,7 @@ from kechat.models.replies import NoteGiver, Reply, reply_example
 from kechat.models.scoring import Scorer
 from kechat.storage import bundled_folder
 from kechat.training import phrases
+from kechat.training.batches import Batches
 from kechat.training.drills import Drills
 from kechat.training.material import read_material
 from kechat.training.objectives import ExampleMaker
@@ -216,3 +217,12 @@ def test_the_example_trains_as_default_does():
     default = load_recipe("default", ["data.train=d.jsonl"]).model_dump()
     sizes = {"output", "data", "glossary", "batch_size", "max_source_tokens"}
     assert {key for key in default if default[key] != example[key]} <= sizes
+
+
+def test_a_small_corpus_gets_smaller_steps_and_more_drills_but_no_more_epochs(quick, tmp_path):
+    changes = quick(tmp_path, max_steps=None, batch_size=32)
+    recipe, (maker, _) = load_recipe("default", changes), maker_of(changes)
+    batches = Batches(recipe, read_material(recipe).train, maker, keep_together=False)
+    tasks = [example.prompt.task for example in batches[0]]
+    assert batches.steps >= 50 and tasks.count("reply") < 4 < tasks.count("drills")
+    assert batches.size * (batches.steps - 1) < 3 * len(batches.replies)

@@ -172,6 +172,12 @@ def test_a_record_from_before_a_key_existed_still_resumes(quick, tmp_path):
     file = tmp_path / "run/kechat.json"
     record = json.loads(file.read_text())
     recipe = record["training"]["recipe"]
-    del recipe["rename"], recipe["drop_notes"], recipe["dropout"], recipe["objectives"]["drills"]
+    del (
+        recipe["rename"],
+        recipe["drop_notes"],
+        recipe["dropout"],
+        recipe["min_steps"],
+        recipe["objectives"]["drills"],
+    )
     file.write_text(json.dumps(record))
     assert kechat.train("ke-bart", quick(tmp_path / "run"), resume=True) == first

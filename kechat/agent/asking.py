@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from kechat.agent.schema import Ask
-from kechat.knowledge.words import keys, word_set
+from kechat.knowledge.words import UNSPACED, keys, word_set
 
 KINDS = ("code", "number", "email", "name", "text")
 STATE_VERSION = 1
@@ -75,6 +75,7 @@ def spelled_value(
         found = [choice for choice in choices if f" {' '.join(keys(choice))} " in said]
         found = [one for one in found if not any(one != other and one in other for other in found)]
     else:
+        text = re.sub(f"[{UNSPACED}]", " ", text)  # such words touch the value, with no space
         found = _PATTERNS[kind].findall(
             text if kind == "email" else _PATTERNS["email"].sub("", text)
         )

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
+from pickle import UnpicklingError
 from typing import Any
 
 import torch
@@ -31,7 +32,7 @@ def opening(name: str, role: str) -> Iterator[None]:
     logging.disable_progress_bar()
     try:
         yield
-    except (OSError, ValueError, SafetensorError) as error:
+    except (OSError, ValueError, SafetensorError, UnpicklingError) as error:
         reason = str(error).strip().partition("\n")[0]
         raise UserError(f"{name} could not be opened as {role}: {reason}") from error
     finally:

@@ -1,5 +1,7 @@
 """The `kechat` command: its verbs, and how a mistake ends it."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -45,6 +47,10 @@ app.add_typer(classify.app, name="classify")
 
 
 def main() -> None:
+    # torch and transformers import a million objects, which the collector would go over many
+    # times as they load, and again at exit.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     for stream in (sys.stdin, sys.stdout):

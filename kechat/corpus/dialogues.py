@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from kechat.bulk import in_bulk
 from kechat.corpus.rows import Row
 from kechat.corpus.sources import Source, source_rows
 from kechat.corpus.tables import Layouts
@@ -46,6 +47,7 @@ class Dialogue:
         return [i for i in spoken[1:] if both_speakers or self.turns[i].role == "assistant"]
 
 
+@in_bulk()
 def read_dialogues(source: Source) -> list[Dialogue]:
     layouts: Layouts = [[_PROMPT_COLUMNS, _REPLY_COLUMNS], [_LIST_COLUMNS], MESSAGE_LAYOUT]
     dialogues = [_dialogue(row) for row in gathered(source_rows(source, layouts))]

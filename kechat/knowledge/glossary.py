@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 
+from kechat.bulk import in_bulk
 from kechat.corpus.dialogues import Turn
 from kechat.corpus.rows import Row, clean_text
 from kechat.corpus.sources import Source, source_list, source_rows
@@ -32,6 +33,7 @@ class Glossary:
         self.entries = list(dict.fromkeys(entries))
 
     @classmethod
+    @in_bulk()
     def load(cls, sources: Source | Sequence[Source]) -> "Glossary":
         """Read one file or several. An official Wizard of Wikipedia file gives its passages."""
         entries: list[Entry] = []
@@ -106,6 +108,7 @@ class Glossary:
         return chosen and span.mention(chosen.entry, plural=chosen.plural)
 
     @cached_property
+    @in_bulk()
     def _index(self) -> dict[str, list[tuple[Entry, str]]]:
         index: dict[str, list[tuple[Entry, str]]] = {}
         for entry in self.entries:

@@ -9,6 +9,7 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from kechat.bulk import in_bulk
 from kechat.errors import UserError
 from kechat.progress import log
 
@@ -39,6 +40,7 @@ _LEXNAMES = [
 
 
 @cache
+@in_bulk()
 def load_wordnet() -> "WordNetCorpusReader":
     """English WordNet. It is downloaded at first use if this machine has no copy."""
     from nltk.corpus.reader.wordnet import WordNetCorpusReader

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 # Chinese and Japanese mark no word boundaries, so each character stands alone. A possessive 's is
 # a word of its own, while "don't" and "O'Brien" stay whole.
-_UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
-_LETTERS = rf"[^\W_{_UNSPACED}]+"
-_WORD = re.compile(rf"[{_UNSPACED}]|{_LETTERS}(?:['’](?![sS]\b){_LETTERS})*(?:\+\+|#(?!\w))?")
+UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
+_LETTERS = rf"[^\W_{UNSPACED}]+"
+_WORD = re.compile(rf"[{UNSPACED}]|{_LETTERS}(?:['’](?![sS]\b){_LETTERS})*(?:\+\+|#(?!\w))?")
 _SENTENCE_BREAK = re.compile(r"[.!?:…\n]")
 
 

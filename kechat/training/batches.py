@@ -12,6 +12,7 @@ from kechat.training.objectives import ExampleMaker
 from kechat.training.recipe import Recipe
 
 REPLIES_A_DRILL = 4
+_ENOUGH_DRILLS = 800  # a short run gets more in each step, up to `batch_size`
 
 
 class Batches:
@@ -34,9 +35,13 @@ class Batches:
         self._total = (
             recipe.max_steps * recipe.batch_size
             if recipe.max_steps
-            else math.ceil(recipe.epochs * len(self.replies))
+            else max(recipe.min_steps, math.ceil(recipe.epochs * len(self.replies)))
         )
-        self.steps = math.ceil(self._total / recipe.batch_size)
+        fewest_steps = 1 if recipe.max_steps else recipe.min_steps
+        self.size = min(recipe.batch_size, self._total // fewest_steps)
+        self.steps = math.ceil(self._total / self.size)
+        wanted = max(self.size // REPLIES_A_DRILL, math.ceil(_ENOUGH_DRILLS / self.steps))
+        self._drills = min(wanted, recipe.batch_size)
 
     def _order(self, epoch: int) -> np.ndarray:
         if epoch not in self._orders:
@@ -46,7 +51,7 @@ class Batches:
 
     def __getitem__(self, step: int) -> list[Example]:
         """Steps count from 0, and run on from one epoch into the next."""
-        size = self._recipe.batch_size
+        size = self.size
         replies, auxiliaries = [], []
         for position in range(step * size, min((step + 1) * size, self._total)):
             epoch, offset = divmod(position, len(self.replies))
@@ -55,9 +60,8 @@ class Batches:
             auxiliaries += self.maker.auxiliaries(
                 self.replies[index], flip=(index + epoch) % 2 == 1
             )
-            if position % REPLIES_A_DRILL == 0 and (drill := self.maker.drill(position)):
-                auxiliaries.append(drill)
-        return replies + auxiliaries
+        drills = map(self.maker.drill, range(step * self._drills, (step + 1) * self._drills))
+        return [*replies, *auxiliaries, *filter(None, drills)]
 
     def share_cut(self, sample: int = 500) -> tuple[float, float]:
         """The shares of histories, and of replies, that are too long, on an even sample."""

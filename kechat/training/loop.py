@@ -129,13 +129,13 @@ class Training:
             "%d replies, %d steps of %d. Cut to fit: %.1f%% of histories, %.1f%% of replies.",
             len(self.batches.replies),
             self.batches.steps,
-            self.recipe.batch_size,
+            self.batches.size,
             *(100 * share for share in self.batches.share_cut()),
         )
 
     def run(self) -> None:
         recipe, progress, steps = self.recipe, self.progress, self.batches.steps
-        steps_an_epoch = math.ceil(len(self.batches.replies) / recipe.batch_size)
+        steps_an_epoch = math.ceil(len(self.batches.replies) / self.batches.size)
         validate_every = recipe.validate_every or max(10, min(steps_an_epoch, math.ceil(steps / 4)))
         read_every = 1 if self.accelerator.device.type == "cpu" else _STEPS_BETWEEN_READINGS
         last_save, detail = time.monotonic(), ""

@@ -71,6 +71,9 @@ class Recipe(Settings):
     max_steps: int | None = Field(
         None, ge=1, description="The number of steps, in place of `epochs`."
     )
+    min_steps: int = Field(
+        1, ge=1, description="On a small corpus, `epochs` are cut into at least this many steps."
+    )
     learning_rate: float = Field(1e-4, gt=0, description="The peak; it falls linearly to zero.")
     warmup: float = Field(
         0.06, ge=0, lt=1, description="The share of steps over which it first rises."
