@@ -166,8 +166,10 @@ EXPORT = [
         "chat,from,body,created at\n7,user,Bye,2026-03-02 09:01\n7,bot,Hello,2026-03-02 09:00\n"
         "7,user,Hi,2026-03-02 09:00\n8,bot,Yes?,2026-03-01 10:00\n8,user,Help,2026-03-01 09:00\n",
         "chat,turn,role,text\n7,10,user,Bye\n7,1,user,Hi\n7,2,bot,Hello\n8,1,user,Help\n8,2,bot,Yes?",
+        "chat,date,role,text\n7,3/2/26 1:00 PM,user,Bye\n7,3/2/26 9:00 AM,user,Hi\n"
+        "7,3/2/26 10:00 AM,bot,Hello\n8,1 March 2026,user,Help\n8,2 March 2026,bot,Yes?",
     ],
-    ids=["interleaved", "id on the first row", "newest first", "numbered"],
+    ids=["interleaved", "id on the first row", "newest first", "numbered", "local times"],
 )
 def test_a_row_for_each_message_gives_whole_dialogues(write, text):
     assert read_dialogues(write("d.csv", text)) == EXPORT
@@ -177,6 +179,8 @@ def test_a_row_for_each_message_gives_whole_dialogues(write, text):
     ("text", "message"),
     [
         ("role,text\nuser,Hi\n", "line 2: .* 'conversation' column"),
+        ("chat,date,role,text\n1,02/03/26,user,Hi\n1,03/02/26,bot,Hello\n", "line 2: .* order"),
+        ("conversation,role\n1,user\n", "line 2: .* 'text' column"),
         ("chat,role,text\n1,user,Hi\n1,Maria,Hello\n", "line 3: the role 'maria'"),
     ],
 )

@@ -50,7 +50,7 @@ class Dialogue:
 @in_bulk()
 def read_dialogues(source: Source) -> list[Dialogue]:
     layouts: Layouts = [[_PROMPT_COLUMNS, _REPLY_COLUMNS], [_LIST_COLUMNS], MESSAGE_LAYOUT]
-    dialogues = [_dialogue(row) for row in gathered(source_rows(source, layouts))]
+    dialogues = [_dialogue(row) for row in gathered(source_rows(source, layouts), _is_whole)]
     if not dialogues:
         raise UserError(f"{source} holds no dialogues.")
     return dialogues
@@ -96,6 +96,13 @@ def parse_turns(row: Row, messages: Iterable[Any]) -> Iterator[Turn]:
             raise message.error(f"a message is longer than {MAX_MESSAGE_CHARS:,} characters.")
         if content:
             yield Turn(_ROLES[speaker], content, message.text("knowledge", required=False))
+
+
+def _is_whole(row: Row) -> bool:
+    """Whether it is a dialogue in itself. A `conversation` is a list, or else a mere id."""
+    if is_wizard(row) or (row.first_of(_PROMPT_COLUMNS) and row.first_of(_REPLY_COLUMNS)):
+        return True
+    return any(str(row.fields.get(column)).lstrip().startswith("[") for column in _LIST_COLUMNS)
 
 
 def _dialogue(row: Row) -> Dialogue:

@@ -1,8 +1,10 @@
 """Exports that have a row for each message, as help desks write them."""
 
-from collections.abc import Iterable, Iterator
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 from kechat.corpus.rows import Row
@@ -14,17 +16,18 @@ _TEXT_COLUMNS = ("content", "text", "message", "utterance", "body")
 _ORDER_COLUMNS = ("turn", "timestamp", "created_at", "sent_at", "time", "date")
 
 MESSAGE_LAYOUT = [_ROLE_COLUMNS, _TEXT_COLUMNS]
-_OWN_SHAPES = ("messages", "conversations", "reply", "response", "answer")
 
 
-def gathered(rows: Iterable[Row]) -> Iterator[Row]:
+def gathered(rows: Iterable[Row], is_whole: Callable[[Row], bool]) -> Iterator[Row]:
     """Rows that are single messages come out as one `messages` row for each conversation."""
     conversations: dict[str, list[Row]] = {}
     key = ""
     for row in rows:
-        if row.first_of(_OWN_SHAPES) or not all(map(row.first_of, MESSAGE_LAYOUT)):
+        if not row.first_of(_ROLE_COLUMNS) or is_whole(row):
             yield row
             continue
+        if not row.first_of(_TEXT_COLUMNS):
+            raise row.error("a message's words should be in a 'content' or 'text' column.")
         column = row.first_of(_ID_COLUMNS)
         if not column:
             raise row.error(
@@ -33,19 +36,41 @@ def gathered(rows: Iterable[Row]) -> Iterator[Row]:
         key = row.text(column, required=not key) or key  # people write it on the first row only
         conversations.setdefault(key, []).append(row)
     for messages in conversations.values():
-        yield Row(messages[0].source, messages[0].place, {"messages": _in_order(messages)})
+        ordered = list(map(_message, _in_order(messages)))
+        yield Row(messages[0].source, messages[0].place, {"messages": ordered})
 
 
 def _in_order(rows: list[Row]) -> list[Row]:
-    """By their numbers or ISO times if they all have one, since exports often run backwards."""
-    if column := rows[0].first_of(_ORDER_COLUMNS):
-        for parse in (float, datetime.fromisoformat):
-            with suppress(ValueError, TypeError):
-                times: list[Any] = [parse(row.text(column, required=False)) for row in rows]
-                step = -1 if times[0] > times[-1] else 1  # which settles ties
-                rows = [rows[i] for i in sorted(range(len(rows))[::step], key=times.__getitem__)]
-                break
-    return list(map(_message, rows))
+    """By their numbers or times if they all have one, since exports often run backwards."""
+    column = rows[0].first_of(_ORDER_COLUMNS) or ""
+    values = [unicodedata.normalize("NFKC", row.text(column, required=False)) for row in rows]
+    if not all(values):
+        return rows
+    orders = _orders(values, [float]) or _orders(values, [datetime.fromisoformat])
+    orders = orders or _orders(values, [partial(_as_time, dayfirst=first) for first in (0, 1)])
+    if len(orders) != 1:
+        raise rows[0].error(
+            f"cannot tell this conversation's order from a '{column}' such as '{values[0]:.40}'. "
+            "Write times like 2026-03-02 09:00, or remove the column to keep the file's order."
+        )
+    return [rows[place] for place in orders.pop()]
+
+
+def _orders(values: list[str], readings: list[Callable[[str], Any]]) -> set[tuple[int, ...]]:
+    """The order that each way of reading the values gives, where it can read them."""
+    orders = set()
+    for read in readings:
+        with suppress(ValueError, TypeError, OverflowError):
+            times = list(map(read, values))
+            places = range(len(times))[:: -1 if times[0] > times[-1] else 1]  # this settles ties
+            orders.add(tuple(sorted(places, key=times.__getitem__)))
+    return orders
+
+
+def _as_time(text: str, dayfirst: int) -> datetime:
+    from dateutil import parser
+
+    return parser.parse(text, dayfirst=bool(dayfirst) and not text[:4].isdigit(), ignoretz=True)
 
 
 def _message(row: Row) -> Row:
