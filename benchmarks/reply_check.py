@@ -19,6 +19,7 @@ HERE = Path(__file__).parent
 ADMITS = re.compile(
     r"(?i)\b(don'?t|do not|never|not|haven'?t|have not|no) (\w+ ){0,2}"
     r"(know|heard|sure|familiar|idea)\b|\b(what|who) (is|are) (it|that|they)\?"
+    r"|\btell me (what|who) (it|that|they) (is|are)\b"
 )
 ASSERTS = (
     r"(?i)(^|[.!,] |\bbut |\bthat )(the )?({}|it|he|she|they)('s| is| are| was| were| has| have) "
@@ -75,6 +76,10 @@ def check(model: str, terms: list[dict], known: list[dict]) -> dict[str, list[tu
     for name, (judge, asked) in cases.items():
         replies = [(row, text, ask(text, *rest)) for row, text, *rest in asked]
         results[name] = [(judge(row, reply), text, reply) for row, text, reply in replies]
+    remarks = [(text, reply) for _, text, reply in results["recites"]]
+    results["denies a defined term"] = [
+        (refuses({}, reply), text, reply) for text, reply in remarks
+    ]
     return results
 
 

@@ -5,6 +5,8 @@ notes: glossary
 objectives: {drills: 0.25}
 rename: 0.4
 drop_notes: 0.15
+train_on: both
+user_share: 0.3
 dropout: false
 batch_size: 32
 epochs: 3

@@ -21,6 +21,7 @@ from kechat.knowledge.renaming import Renaming, invent_name, rename_entities
 from kechat.knowledge.words import keys
 from kechat.models.loading import DialogueModel
 from kechat.models.replies import NoteGiver, Reply, reply_example
+from kechat.models.run_folder import InputSettings
 from kechat.models.scoring import Scorer
 from kechat.storage import bundled_folder
 from kechat.training import phrases
@@ -171,6 +172,23 @@ def test_a_drill_states_a_definition_only_from_its_note_or_of_a_known_word(tiny,
     assert seen == {"admits", "reacts", "reads", "recalls"}
 
 
+@pytest.mark.downloads
+@pytest.mark.parametrize(
+    ("text", "notes", "marked"),
+    [
+        ("What is Zorvia?", [], "Zorvia"),
+        ("who is beatrix quolmby", ["Brelvo is a tea."], "beatrix quolmby"),
+        ("Are Zorvias hot?", ["Zorvia: a soup"], None),
+        ("Is Netflix in Paris, or an octopus?", [], None),
+        ("I cant find my acount", [], None),
+    ],
+)
+def test_a_run_with_drills_is_told_which_names_nobody_knows(text, notes, marked):
+    model = DialogueModel("facebook/bart-base", InputSettings(marks_strangers=True))
+    source = model.vocabulary.text(model.format.prompt([Turn("user", text)], notes).source)
+    assert source.startswith(f"Unknown: {marked}.") if marked else "Unknown" not in source
+
+
 def test_no_wording_of_the_reply_check_is_in_the_drills():
     remarks = [remark for some, _ in phrases.REMARKS for remark in some]
     trained = {
@@ -208,8 +226,8 @@ def test_without_dropout_a_step_has_the_loss_of_evaluation(quick, write, tmp_pat
 
 def test_dialogues_in_another_language_get_no_english_drills(quick, write, tmp_path):
     data = write("d.csv", "prompt,reply\nWann macht ihr auf?,Wir öffnen um neun Uhr.\n")
-    maker, _ = maker_of(quick(tmp_path, **{"data.train": str(data)}))
-    assert maker.drill(0) is None
+    shown = kechat.preview("default", quick(tmp_path, **{"data.train": str(data)}))["objectives"]
+    assert list(shown) == ["reply"] and "Unknown" not in str(shown)
 
 
 def test_the_example_trains_as_default_does():

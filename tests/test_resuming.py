@@ -167,7 +167,7 @@ def test_two_processes_match_one_and_end_at_the_same_step(
     assert saved == pytest.approx(min(metrics(tmp_path / "one", "valid_perplexity")[1:]), rel=1e-3)
 
 
-def test_a_record_from_before_a_key_existed_still_resumes(quick, tmp_path):
+def test_a_run_of_format_version_1_still_replies_and_resumes(quick, tmp_path):
     first = kechat.train("ke-bart", quick(tmp_path / "run"))
     file = tmp_path / "run/kechat.json"
     record = json.loads(file.read_text())
@@ -179,5 +179,7 @@ def test_a_record_from_before_a_key_existed_still_resumes(quick, tmp_path):
         recipe["min_steps"],
         recipe["objectives"]["drills"],
     )
-    file.write_text(json.dumps(record))
+    del recipe["user_share"], record["input"]["marks_strangers"]
+    file.write_text(json.dumps(record | {"format_version": 1}))
+    assert kechat.Generator(tmp_path / "run").reply("Hi Zorvia").notes == []
     assert kechat.train("ke-bart", quick(tmp_path / "run"), resume=True) == first

@@ -13,6 +13,7 @@ import jinja2
 from kechat.corpus.dialogues import Turn
 from kechat.errors import UserError
 from kechat.models.run_folder import InputSettings
+from kechat.models.strangers import strangers
 from kechat.models.vocabulary import Ids, Vocabulary
 
 _Said = Sequence[tuple[str, Ids]]  # role and content, oldest first
@@ -42,8 +43,11 @@ class InputFormat(ABC):
 
     end: int
 
-    def __init__(self, vocabulary: Vocabulary, source_limit: int, target_limit: int) -> None:
+    def __init__(
+        self, vocabulary: Vocabulary, source_limit: int, target_limit: int, marks_strangers: bool
+    ) -> None:
         self.vocabulary = vocabulary
+        self._marks_strangers = marks_strangers
         self.source_limit = source_limit
         self.target_limit = target_limit
 
@@ -65,6 +69,10 @@ class InputFormat(ABC):
         System turns and notes stay, but take at most half of the room.
         """
         room = self.source_limit // 2
+        if self._marks_strangers and speaker == "assistant":
+            told = [*notes, *(turn.content for turn in history if turn.role == "system")]
+            if names := strangers(history[-1].content, told, self.vocabulary):
+                notes = [f"Unknown: {', '.join(names)}.", *notes]
         ended = [f"{note}." if note[-1:].isalnum() else note for note in notes[:-1]]
         noted = self.encode("\n".join([*ended, *notes[-1:]]))  # not every tokenizer keeps a break
         system = "".join(f"{turn.content}\n" for turn in history if turn.role == "system")
@@ -139,6 +147,7 @@ class Seq2SeqFormat(InputFormat):
             vocabulary,
             min(settings.max_source_tokens, self._positions),
             min(settings.max_target_tokens, self._target_room),
+            settings.marks_strangers,
         )
 
     def encode(self, text: str) -> Ids:
@@ -173,7 +182,7 @@ class ChatFormat(InputFormat):
         self._positions = _positions(config)
         target_limit = min(settings.max_target_tokens, self._positions // 2)
         source_limit = min(settings.max_source_tokens, self._positions - target_limit)
-        super().__init__(vocabulary, source_limit, target_limit)
+        super().__init__(vocabulary, source_limit, target_limit, settings.marks_strangers)
         self._joints = lru_cache(maxsize=1024)(self._render)
         closing = [i for i in self._joints(("user", "assistant"))[-1] if i in vocabulary.control]
         self.end = closing[0] if closing else vocabulary.tokenizer.eos_token_id

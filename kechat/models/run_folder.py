@@ -10,7 +10,7 @@ from kechat.storage import read_record, write_record
 
 RECORD = "kechat.json"
 GLOSSARY = "glossary.jsonl"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # version 1 has no `marks_strangers`
 
 NoteSource = Literal["none", "gold", "glossary"]
 
@@ -23,6 +23,7 @@ class InputSettings:
     max_source_tokens: int = 512
     max_target_tokens: int = 128
     objectives: tuple[str, ...] = ("reply",)
+    marks_strangers: bool = False
 
 
 def write_run(folder: Path, settings: InputSettings, training: Mapping[str, Any]) -> None:

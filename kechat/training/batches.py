@@ -1,6 +1,7 @@
 """Which examples each step gets. A step's batch depends on the seed and its number alone."""
 
 import math
+import random
 from collections.abc import Sequence
 
 import numpy as np
@@ -26,6 +27,11 @@ class Batches:
     ) -> None:
         """`keep_together` shuffles whole dialogues, so that a chat model reads each in one pass."""
         grouped = [replies_of(d, both_speakers=recipe.train_on == "both") for d in dialogues]
+        chance = random.Random(recipe.seed)
+        grouped = [
+            [r for r in group if r.turn.role != "user" or chance.random() < recipe.user_share]
+            for group in grouped
+        ]
         self.replies = [reply for group in grouped for reply in group]
         self._sizes = np.array(
             [len(g) for g in grouped] if keep_together else [1] * len(self.replies)

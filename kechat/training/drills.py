@@ -5,6 +5,7 @@ invented names, so the only way to the answer is through the note.
 """
 
 import random
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,19 +14,32 @@ from kechat.corpus.dialogues import Dialogue, Turn
 from kechat.knowledge.entries import Entry
 from kechat.knowledge.glossary import Glossary
 from kechat.knowledge.lexicon import Sense, lexicon
+from kechat.knowledge.mentions import Span
 from kechat.knowledge.renaming import invent_name
-from kechat.knowledge.words import DETERMINERS, STOP_WORDS, article_for, keys
+from kechat.knowledge.words import (
+    BE,
+    DETERMINERS,
+    STOP_WORDS,
+    VAGUE_NOUNS,
+    article_for,
+    keys,
+    singulars,
+    split_words,
+    word_set,
+)
 from kechat.models.vocabulary import Vocabulary
 from kechat.training import phrases
 
 _CASES = {
-    ("asks", "defined"): 30,
-    ("asks", "unknown"): 22,
-    ("asks", "well known"): 18,
-    ("mentions", "defined"): 25,
-    ("mentions", "unknown"): 5,
+    ("asks", "defined"): 29,
+    ("asks", "unknown"): 26,
+    ("asks", "well known"): 10,
+    ("mentions", "defined"): 31,
+    ("mentions", "unknown"): 4,
 }
 _FIELDS = {"animal", "artifact", "food", "group", "location", "person", "plant", "substance", "act"}
+_REAL_WORDINGS = 0.3  # the share that borrow a sentence from the dialogues
+_ASKING = word_set("what who where when why how which tell know wonder explain do does can learn")
 _MEANING_WORDS = range(3, 33)
 _AS_VARIED_AS_WORDNET = 500  # a glossary this large gives half of the definitions
 
@@ -56,10 +70,15 @@ class Drills:
         term = self._well_known(chance) if standing == "well known" else self._invented(chance)
         history, other_notes = self._lead_in(chance)
         text, reply = _remark(term, chance)
+        if chance.random() < _REAL_WORDINGS and (real := self._real(chance, asks=False)):
+            text = term.name.join(real)
+            reply = chance.choice(phrases.ANY_REACTIONS).format(kind=term.kind)
         if act == "asks":
             if standing == "defined" and chance.random() < 0.12:
                 history += [Turn("user", text), Turn("assistant", reply)]
                 text = chance.choice(phrases.FOLLOW_UPS)
+            elif chance.random() < _REAL_WORDINGS and (real := self._real(chance, asks=True)):
+                text = term.name.join(real)
             else:
                 text = _question(term, chance)
             reply = term.statement
@@ -69,6 +88,30 @@ class Drills:
         if chance.random() < 0.3:
             notes.reverse()
         return Drill([*history, Turn("user", _as_typed(text, term.name, chance))], notes, reply)
+
+    def _real(self, chance: random.Random, *, asks: bool) -> tuple[str, str] | None:
+        """What comes before and after a noun, in a question or a statement from the dialogues."""
+        for _ in range(20):
+            turn = chance.choice(chance.choice(self._dialogues).turns or [Turn("user", "")])
+            text = chance.choice(re.split(r"(?<=[.!?])\s+", turn.content))
+            words = split_words(text)
+            said = {word.key for word in words}
+            if turn.role != "user" or not 3 < len(words) < 20:
+                continue
+            # "Do you like it?" is not answered by a definition, and "tell me of it" is no remark.
+            is_question = text.endswith("?") and said.isdisjoint(("you", "your"))
+            is_statement = "?" not in text and said.isdisjoint(_ASKING) and words[0].key not in BE
+            nouns = [
+                word
+                for place, word in enumerate(words)
+                if lexicon().noun_share(word.key) > 0.9
+                and VAGUE_NOUNS.isdisjoint((word.key, *singulars(word.key)))
+                and not Span(text, words, place, place + 1).is_modifier
+            ]
+            if nouns and (is_question if asks else is_statement):
+                noun = chance.choice(nouns)
+                return text[: noun.start], text[noun.end :]
+        return None
 
     def _lead_in(self, chance: random.Random) -> tuple[list[Turn], list[str]]:
         """What came before: nothing, real talk, or another term, whose note must not be misused."""
@@ -177,7 +220,8 @@ def _varied_name(chance: random.Random) -> str:
     """Users' names are not all one coined word."""
     name, word = invent_name(chance), chance.choice(lexicon().common_words)
     forms = {
-        name: 45,
+        name: 40,
+        f"{word.capitalize()} {chance.choice(lexicon().common_words).capitalize()}": 9,
         name.lower(): 12,
         f"{name} {invent_name(chance)}": 14,
         f"{name} {word.capitalize()}": 9,
@@ -190,7 +234,7 @@ def _varied_name(chance: random.Random) -> str:
 
 
 def _question(term: _Term, chance: random.Random) -> str:
-    wordings = phrases.GENERAL_QUESTIONS if chance.random() < 0.6 else phrases.DETAIL_QUESTIONS
+    wordings = phrases.GENERAL_QUESTIONS if chance.random() < 0.5 else phrases.DETAIL_QUESTIONS
     return chance.choice(wordings).format(x=term.name, kind=term.kind)
 
 

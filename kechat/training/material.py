@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from kechat.corpus.dialogues import Dialogue, read_dialogues
 from kechat.errors import UserError
 from kechat.knowledge.glossary import Glossary
+from kechat.knowledge.words import is_english
+from kechat.progress import log
 from kechat.training.recipe import Recipe
 
 _HELD_BACK_SHARE = 0.05
@@ -54,6 +56,16 @@ def read_material(recipe: Recipe) -> Material:
     if recipe.notes == "glossary" and not (recipe.glossary or recipe.objectives.drills):
         raise UserError("`notes: glossary` needs a glossary. Pass glossary=FILE, or notes=none.")
     return Material(train, valid, Glossary.load(recipe.glossary))
+
+
+def suited_to(recipe: Recipe, material: Material) -> Recipe:
+    """The recipe, less its drills if they are in another language than the dialogues."""
+    texts = (turn.content for dialogue in material.train[:500] for turn in dialogue.turns)
+    if not recipe.objectives.drills or is_english(texts):
+        return recipe
+    log.warning("The drills are in English and these dialogues are not, so they are left out.")
+    objectives = recipe.objectives.model_copy(update={"drills": 0})
+    return recipe.model_copy(update={"objectives": objectives})
 
 
 def _digest(records: Iterable[object]) -> str:

@@ -10,10 +10,9 @@ from kechat.knowledge.harvest import with_harvest
 from kechat.knowledge.lexicon import lexicon
 from kechat.knowledge.renaming import Renaming, invent_name
 from kechat.knowledge.topics import Topic, find_topics
-from kechat.knowledge.words import is_english, keys
+from kechat.knowledge.words import keys
 from kechat.models.inputs import Example, InputFormat
 from kechat.models.replies import NoteGiver, Reply, reply_example
-from kechat.progress import log
 from kechat.training.drills import Drills
 from kechat.training.material import Material
 from kechat.training.recipe import Recipe
@@ -57,9 +56,6 @@ class ExampleMaker:
     @cached_property
     def _drills(self) -> Drills | None:
         if not self._recipe.objectives.drills:
-            return None
-        if not is_english(turn.content for d in self._dialogues[:500] for turn in d.turns):
-            log.warning("The drills are in English and these dialogues are not: none is used.")
             return None
         return Drills(self._noted or self._glossary, self._dialogues, self.layout.vocabulary)
 

@@ -30,7 +30,12 @@ DETAIL_QUESTIONS = _options(
     | How long does {x} last? | In which country is {x}? | How many parts does {x} have?
     | Can {x} be used every day? | I'd like to know where {x} is from. | Tell me what goes into {x}.
     | Do you know who is behind {x}? | If I get {x}, what should I expect?
-    | Was {x} ever popular?"""
+    | Was {x} ever popular? | Will {x} work for a beginner? | Should I be careful with {x}?
+    | At what age can children have {x}? | Whose idea was {x}? | Would {x} be any good in winter?
+    | How often is {x} needed? | What happens during {x}? | Did {x} win anything? | Is {x} safe?
+    | What colour is the outside of {x}? | Where would I go to see {x}? | Has {x} been around long?
+    | Give me the price of {x}. | I need the date of {x}. | List the ingredients of {x}.
+    | Who can take part in {x}? | When is the best time for {x}? | What do I need for {x}?"""
 )
 FOLLOW_UPS = _options(
     """What is it? | What is that, exactly? | Do you know what it is? | Tell me more about it.
@@ -87,11 +92,18 @@ REMARKS = tuple(
             """My sister loves {x}. | My boss is always talking about {x}. | {x} was in the news.
             | A friend of mine recommended {x}. | Everyone here is into {x} now.
             | My grandfather used to have {x}. | The kids have discovered {x}.
-            | Our neighbour has a picture of {x} on the wall. | That reminds me of {x}.""",
+            | Our neighbour has a picture of {x} on the wall. | That reminds me of {x}.
+            | They have changed {x} again. | The shop has stopped selling {x}.
+            | Someone left {x} in the kitchen. | Tom says he prefers {x}.
+            | The teacher put {x} on the test. | There was a long wait for {x} today.""",
             """Oh, the {kind}! And what do you think of it yourself?
             | Oh, really? Have you had much to do with that {kind} yourself?""",
         ),
     ]
+)
+ANY_REACTIONS = _options(
+    """Oh, the {kind}! And what do you think of it yourself?
+    | Ah, the {kind}. Can you tell me more about that?"""
 )
 
 ADMISSIONS = _options(

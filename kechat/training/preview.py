@@ -8,7 +8,7 @@ from typing import Any
 from kechat.models.inputs import Example
 from kechat.models.replies import replies_of
 from kechat.training.batches import REPLIES_A_DRILL
-from kechat.training.material import read_material
+from kechat.training.material import read_material, suited_to
 from kechat.training.objectives import ExampleMaker
 from kechat.training.recipe_file import load_recipe
 
@@ -21,6 +21,7 @@ def preview(
     """For each objective, the share of turns that give it an example, and a few of those."""
     settings = load_recipe(recipe, changes)
     material = read_material(settings)
+    settings = suited_to(settings, material)
 
     from kechat.models.loading import DialogueModel
 

@@ -64,6 +64,9 @@ class Recipe(Settings):
     train_on: Literal["assistant", "both"] = Field(
         "assistant", description="Whose turns are predicted: `assistant` or `both`."
     )
+    user_share: float = Field(
+        1, gt=0, le=1, description="With `both`, the share of the user's turns that are learnt."
+    )
     batch_size: int = Field(
         32, ge=1, le=65536, description="Replies an optimizer step, over all processes."
     )
@@ -114,4 +117,5 @@ class Recipe(Settings):
     @property
     def input_settings(self) -> InputSettings:
         tasks = tuple(task for task in self.weights if task != "drills")  # a drill is a reply
-        return InputSettings(self.notes, self.max_source_tokens, self.max_target_tokens, tasks)
+        limits = self.max_source_tokens, self.max_target_tokens
+        return InputSettings(self.notes, *limits, tasks, "drills" in self.weights)

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from kechat.progress import log
-from kechat.training.material import read_material
+from kechat.training.material import read_material, suited_to
 from kechat.training.output import Output
 from kechat.training.recipe_file import load_recipe
 
@@ -22,9 +22,10 @@ def train(
     Returns what `kechat train --json` prints. Ctrl-C saves, and then raises KeyboardInterrupt.
     """
     settings = load_recipe(recipe, changes)
+    material = read_material(settings)
+    settings = suited_to(settings, material)
     output = Output(settings)
     output.check(resume=resume, overwrite=overwrite)
-    material = read_material(settings)
     if resume:
         output.resume(material)
         if not output.record:
