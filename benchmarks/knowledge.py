@@ -16,10 +16,17 @@ import kechat
 from kechat.corpus.dialogues import Dialogue, read_dialogues
 from kechat.evaluation.measuring import score_replies
 from kechat.evaluation.perplexity import paired_interval
+from kechat.knowledge.entries import bare_term
 from kechat.knowledge.renaming import rename_entities
+from kechat.knowledge.words import keys, stem
 from kechat.models.loading import DialogueModel
 from kechat.models.replies import NoteGiver, replies_of, reply_example
+from kechat.models.run_folder import read_run
 from kechat.models.scoring import Scorer
+from kechat.training.batches import Batches
+from kechat.training.material import read_material
+from kechat.training.objectives import ExampleMaker
+from kechat.training.recipe import Recipe
 
 RUNS = {
     "plain": ("plain-bart", {"glossary": None}),
@@ -38,6 +45,7 @@ FILES = {
     "unseen": "wow/unseen",
     "topical": "topical_chat/unseen",
 }
+HALVED = ("seen", "seen+", "unseen", "topical")  # of these, every second dialogue is scored
 # A case with "+" gets the glossary at test time.
 CASES = ["seen", "seen+", "defined", "defined+", "invented", "invented+", "unseen", "topical"]
 
@@ -64,7 +72,7 @@ def train(data: Path, folder: Path, run: str) -> None:
 
 def losses(data: Path, model: DialogueModel, case: str, precision: str) -> np.ndarray:
     """[4, dialogues]: the loss and the tokens, in all and then outside the invented names."""
-    chosen, known = dialogues(data, case), glossary(data)
+    chosen, known = dialogues(data, case)[:: 2 if case in HALVED else 1], glossary(data)
     if renamed := case.startswith("invented"):
         result = rename_entities(chosen, known)
         chosen, known = result.dialogues, kechat.Glossary([*known.entries, *result.entries])
@@ -75,6 +83,31 @@ def losses(data: Path, model: DialogueModel, case: str, precision: str) -> np.nd
     scores = score_replies(scorer, model, case, replies, examples, precision, renamed)
     whole = scores.losses, scores.tokens
     return np.array([scores.by_dialogue(row) for row in (*whole, *(scores.outside_names or whole))])
+
+
+@cache
+def unread(data: Path, folder: Path) -> np.ndarray:
+    """Which dialogues of unseen_defined are about entities that no run can have read of.
+
+    The glossary does not define them, but a gold sentence or WordNet might: so they must occur
+    nowhere in the training file, and in no drill.
+    """
+    texts = [t for d in read_dialogues(data / "wow/train.jsonl") for t in d.turns]
+    said = [f"{turn.content} {turn.knowledge}" for turn in texts]
+    recipe = Recipe.model_validate(read_run(folder / "default")["training"]["recipe"])
+    material, model = read_material(recipe), DialogueModel(folder / "default")
+    steps = Batches(
+        recipe, material.train, ExampleMaker(recipe, model.format, material), keep_together=False
+    )
+    drills = filter(None, map(steps.maker.drill, range(steps.steps * steps.drills)))
+    said += [model.vocabulary.text(drill.target).partition(" is ")[0] for drill in drills]
+    words = f" {' '.join(map(stem, keys(' '.join(said))))} "
+    return np.array(
+        [
+            not any(f" {' '.join(map(stem, keys(bare_term(e))))} " in words for e in d.entities)
+            for d in dialogues(data, "defined")
+        ]
+    )
 
 
 def cell(ours: np.ndarray, plain: np.ndarray | None) -> str:
@@ -94,11 +127,13 @@ def main() -> None:
     parser.add_argument("--runs", nargs="+", default=list(RUNS))
     parser.add_argument("--cases", nargs="+", default=CASES)
     parser.add_argument("--precision", default="fp32")
+    parser.add_argument("--unread", action=argparse.BooleanOptionalAction, default=True)
     options = parser.parse_args()
     data, folder = options.data, options.folder
     for run in options.runs:
         if not (folder / run / "model.safetensors").exists():
             train(data, folder, run)
+    for run in options.runs:
         model = DialogueModel(folder / run)
         baseline = "plain-1" if run.endswith("-1") else "plain"
         for case in options.cases:
@@ -111,6 +146,9 @@ def main() -> None:
             plain = np.load(theirs) if theirs.exists() else None
             say = partial(print, run, case, f"{ours.shape[1]} dialogues", sep="\t", flush=True)
             say(cell(ours[:2], None if plain is None else plain[:2]))
+            if case.startswith("defined") and options.unread and not run.endswith("-1"):
+                kept = unread(data, folder)
+                say(cell(ours[:2, kept], plain[:2, kept]), f"the {kept.sum()} never read of")
             if case.startswith("invented"):
                 say(cell(ours[2:], None if plain is None else plain[2:]), "outside names")
 

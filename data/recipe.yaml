@@ -6,7 +6,7 @@ data: {train: dialogues.jsonl}
 glossary: glossary.csv
 # The settings of the recipe `default`, with smaller steps and inputs to suit short dialogues.
 notes: glossary
-objectives: {drills: 0.25}
+objectives: {drills: 0.5}
 rename: 0.4
 drop_notes: 0.15
 train_on: both

@@ -2,7 +2,7 @@
 # What measures best: the model learns to use a note on a new name, and to admit when it has none.
 model: facebook/bart-base
 notes: glossary
-objectives: {drills: 0.25}
+objectives: {drills: 0.5}
 rename: 0.4
 drop_notes: 0.15
 train_on: both

@@ -160,6 +160,8 @@ def test_a_drill_states_a_definition_only_from_its_note_or_of_a_known_word(tiny,
         ):
             assert not any(note.startswith(admitted[1]) for note in drill.notes)
             seen.add("admits")
+        elif drill.reply.startswith("Nice to meet you"):
+            assert not drill.notes
         elif drill.reply.endswith("?"):
             assert drill.notes
             seen.add("reacts")

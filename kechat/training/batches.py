@@ -12,7 +12,7 @@ from kechat.models.replies import replies_of
 from kechat.training.objectives import ExampleMaker
 from kechat.training.recipe import Recipe
 
-REPLIES_A_DRILL = 4
+REPLIES_A_DRILL = 3
 _ENOUGH_DRILLS = 800  # a short run gets more in each step, up to `batch_size`
 
 
@@ -47,7 +47,7 @@ class Batches:
         self.size = min(recipe.batch_size, self._total // fewest_steps)
         self.steps = math.ceil(self._total / self.size)
         wanted = max(self.size // REPLIES_A_DRILL, math.ceil(_ENOUGH_DRILLS / self.steps))
-        self._drills = min(wanted, recipe.batch_size)
+        self.drills = min(wanted, recipe.batch_size)
 
     def _order(self, epoch: int) -> np.ndarray:
         if epoch not in self._orders:
@@ -66,7 +66,7 @@ class Batches:
             auxiliaries += self.maker.auxiliaries(
                 self.replies[index], flip=(index + epoch) % 2 == 1
             )
-        drills = map(self.maker.drill, range(step * self._drills, (step + 1) * self._drills))
+        drills = map(self.maker.drill, range(step * self.drills, (step + 1) * self.drills))
         return [*replies, *auxiliaries, *filter(None, drills)]
 
     def share_cut(self, sample: int = 500) -> tuple[float, float]:

@@ -32,10 +32,11 @@ from kechat.training import phrases
 
 _CASES = {
     ("asks", "defined"): 29,
-    ("asks", "unknown"): 26,
-    ("asks", "well known"): 10,
-    ("mentions", "defined"): 31,
-    ("mentions", "unknown"): 4,
+    ("asks", "unknown"): 17,
+    ("asks", "well known"): 24,
+    ("mentions", "defined"): 26,
+    ("mentions", "unknown"): 2,
+    ("introduces", "unknown"): 2,
 }
 _FIELDS = {"animal", "artifact", "food", "group", "location", "person", "plant", "substance", "act"}
 _REAL_WORDINGS = 0.3  # the share that borrow a sentence from the dialogues
@@ -67,6 +68,10 @@ class Drills:
 
     def draw(self, chance: random.Random) -> Drill:
         act, standing = chance.choices(list(_CASES), list(_CASES.values()))[0]
+        if act == "introduces":
+            name = invent_name(chance)
+            text = _as_typed(chance.choice(phrases.INTRODUCTIONS).format(x=name), name, chance)
+            return Drill([Turn("user", text)], [], phrases.WELCOME.format(x=name))
         term = self._well_known(chance) if standing == "well known" else self._invented(chance)
         history, other_notes = self._lead_in(chance)
         text, reply = _remark(term, chance)
@@ -82,6 +87,8 @@ class Drills:
             else:
                 text = _question(term, chance)
             reply = term.statement
+        elif standing == "defined" and chance.random() < 0.3:  # a stranger who is beside the point
+            text = re.sub(r"^(I|We|Tom|My (sister|boss)) ", f"{invent_name(chance)} ", text)
         if standing == "unknown":
             reply = chance.choice(phrases.ADMISSIONS).format(x=term.name)
         notes = [term.note] * (standing == "defined") + other_notes
@@ -221,7 +228,7 @@ def _varied_name(chance: random.Random) -> str:
     name, word = invent_name(chance), chance.choice(lexicon().common_words)
     forms = {
         name: 40,
-        f"{word.capitalize()} {chance.choice(lexicon().common_words).capitalize()}": 9,
+        f"{word.capitalize()} {chance.choice(lexicon().common_words).capitalize()}": 7,
         name.lower(): 12,
         f"{name} {invent_name(chance)}": 14,
         f"{name} {word.capitalize()}": 9,

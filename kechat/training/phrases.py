@@ -18,7 +18,9 @@ GENERAL_QUESTIONS = _options(
     | My friend keeps talking about {x}, and I have no idea what she means. | Remind me what {x} is.
     | I'm curious about {x}. | Please say what {x} refers to. | I forgot who {x} is.
     | I was reading an article and {x} came up. Any idea? | What would {x} be, then?
-    | There is something called {x} on this list. Can you help? | Meaning of {x}, please."""
+    | There is something called {x} on this list. Can you help? | Meaning of {x}, please.
+    | Sum {x} up for me. | Write a line about {x}. | My son wants to know what {x} is.
+    | A customer asked me what {x} is and I couldn't say. | Say a few words about {x}."""
 )
 DETAIL_QUESTIONS = _options(
     """What is {x} for? | What is {x} used for? | Where is {x}? | Where does {x} come from?
@@ -35,7 +37,9 @@ DETAIL_QUESTIONS = _options(
     | How often is {x} needed? | What happens during {x}? | Did {x} win anything? | Is {x} safe?
     | What colour is the outside of {x}? | Where would I go to see {x}? | Has {x} been around long?
     | Give me the price of {x}. | I need the date of {x}. | List the ingredients of {x}.
-    | Who can take part in {x}? | When is the best time for {x}? | What do I need for {x}?"""
+    | Who can take part in {x}? | When is the best time for {x}? | What do I need for {x}?
+    | Name the maker of {x}. | Will {x} make me sleepy? | How long should I leave {x} for?
+    | What is inside {x}? | When did {x} end? | What is the point of {x}?"""
 )
 FOLLOW_UPS = _options(
     """What is it? | What is that, exactly? | Do you know what it is? | Tell me more about it.
@@ -105,6 +109,9 @@ ANY_REACTIONS = _options(
     """Oh, the {kind}! And what do you think of it yourself?
     | Ah, the {kind}. Can you tell me more about that?"""
 )
+
+INTRODUCTIONS = _options("My name is {x}. | I'm {x}. | This is {x}. | {x} here. | Call me {x}.")
+WELCOME = "Nice to meet you, {x}! What can I do for you?"
 
 ADMISSIONS = _options(
     """I don't know {x}. Can you tell me what it is?
