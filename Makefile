@@ -52,7 +52,7 @@ define SHOW_REPLIES
 import json, sys, kechat
 generator = kechat.Generator(sys.argv[1])
 unseen = [json.loads(row)["messages"][0]["content"] for row in open(sys.argv[2], encoding="utf-8")]
-for text in ["Are you open on Sunday?", "What is Brelvo?", *unseen[::10]]:
+for text in ["Are you open on Sunday?", "What is Brelvo?", "What is Zorvia?", *unseen[::10]]:
     print("", "you: " + text, "bot: " + generator.reply(text).reply, sep=chr(10))
 endef
 export SHOW_REPLIES

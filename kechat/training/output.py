@@ -26,7 +26,7 @@ class Output:
     def __init__(self, recipe: Recipe) -> None:
         self.home = Path(recipe.output)
         self.folder = self.home  # where it is written: aside, if it is to replace another run
-        self._recipe = recipe
+        self.recipe = recipe
         self.record: dict[str, Any] = {}
 
     @property
@@ -41,7 +41,7 @@ class Output:
         """Refuse, before any slow work, what would harm files or has nothing to go on from."""
         if resume and overwrite:
             raise UserError("Choose --resume or --overwrite, not both.")
-        if Path(self._recipe.model).resolve() == self.folder.resolve():
+        if Path(self.recipe.model).resolve() == self.folder.resolve():
             raise UserError(f"{self.folder} is the model to start from. Choose another output=.")
         if self._holds_a_run and not (resume or overwrite):
             raise UserError(
@@ -62,7 +62,7 @@ class Output:
             return
         self.record = run_folder.read_run(self.folder)["training"]
         before = Recipe.model_validate(self.record["recipe"]).model_dump()  # with any newer keys
-        now = self._recipe.model_dump()
+        now = self.recipe.model_dump()
         changes = [
             f"{key} was {json.dumps(before[key])} and is now {json.dumps(now[key])}"
             for key in now
@@ -99,7 +99,7 @@ class Output:
         self.remove_checkpoints()
         self.record = {
             "finished": False,
-            "recipe": self._recipe.model_dump(),
+            "recipe": self.recipe.model_dump(),
             "fingerprints": material.fingerprints(),
             "files": [METRICS],
         }
@@ -107,7 +107,7 @@ class Output:
 
     def _remove_files(self, folder: Path, keep: Iterable[str] = ()) -> None:
         """Only those that kechat wrote, and none that this run reads."""
-        inputs = {Path(p).resolve() for p in (*self._recipe.glossary, *self._recipe.data.train)}
+        inputs = {Path(p).resolve() for p in (*self.recipe.glossary, *self.recipe.data.train)}
         for name in set(run_folder.read_run(folder)["training"]["files"]).difference(keep):
             if (path := folder / Path(name).name).resolve() not in inputs:
                 path.unlink(missing_ok=True)
@@ -126,7 +126,7 @@ class Output:
 
     def write_record(self, **fields: Any) -> None:
         self.record |= fields
-        run_folder.write_run(self.folder, self._recipe.input_settings, self.record)
+        run_folder.write_run(self.folder, self.recipe.input_settings, self.record)
 
     @contextmanager
     def adding_files(self) -> Iterator[Path]:

@@ -22,10 +22,10 @@ def train(
     Returns what `kechat train --json` prints. Ctrl-C saves, and then raises KeyboardInterrupt.
     """
     settings = load_recipe(recipe, changes)
-    material = read_material(settings)
-    settings = suited_to(settings, material)
     output = Output(settings)
     output.check(resume=resume, overwrite=overwrite)
+    material = read_material(settings)
+    settings = output.recipe = suited_to(settings, material)
     if resume:
         output.resume(material)
         if not output.record:
