@@ -12,6 +12,8 @@ import pytest
 from classify.conftest import tiny_classifier_models  # noqa: F401
 
 import kechat
+from kechat.classify.cloze import masked_lm
+from kechat.classify.encoder import sentence_encoder
 from kechat.models import hub
 from kechat.storage import bundled_folder
 from kechat.training import recipe_file
@@ -25,6 +27,12 @@ ELSEWHERE = ("make ", "pip ", "source ")
 
 def blocks(page):
     return BLOCK.findall(page.read_text(encoding="utf-8"))
+
+
+def forget_models():
+    """They are kept by name, which here stands for another model than in other tests."""
+    sentence_encoder.cache_clear()
+    masked_lm.cache_clear()
 
 
 @pytest.fixture
@@ -45,6 +53,9 @@ def small(tiny, tiny_classifier_models, monkeypatch, tmp_path):  # noqa: F811
     monkeypatch.setenv("KECHAT_CACHE", str(tmp_path / "cache"))
     (tmp_path / "work").mkdir()
     monkeypatch.chdir(tmp_path / "work")
+    forget_models()
+    yield
+    forget_models()
 
 
 def run_line(command, line):
