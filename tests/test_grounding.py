@@ -246,3 +246,8 @@ def test_a_small_corpus_gets_smaller_steps_and_more_drills_but_no_more_epochs(qu
     tasks = [example.prompt.task for example in batches[0]]
     assert batches.steps >= 50 and tasks.count("reply") < 4 < tasks.count("drills")
     assert batches.size * (batches.steps - 1) < 3 * len(batches.replies)
+
+
+def test_no_model_from_before_min_steps_is_kept(quick, tmp_path):
+    changes = quick(tmp_path / "run", min_steps=6, max_steps=6, validate_every=1, patience=1)
+    assert kechat.train("default", changes | {"learning_rate": 0.5})["kept_step"] == 6

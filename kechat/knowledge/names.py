@@ -84,7 +84,7 @@ def _is_name(span: Span, capitals_count: bool) -> bool:
         return capitals_count and word.text == "US"
     if "'" in key and not word.text[key.index("'") + 1 :].istitle():
         return False  # "that'll", but not "O'Brien"
-    senses = lexicon().senses(key)
+    senses = lexicon().senses(key) or lexicon().senses(key.removesuffix("s"))
     if senses and senses[0].field == "time" and senses[0].is_name:
         return False  # days and months
     if capitals_count and word.text != word.text.lower():

@@ -33,7 +33,11 @@ def token_shares(examples: Sequence[Example], tasks: Sequence[str]) -> np.ndarra
 
 
 class Learner:
-    def __init__(self, scorer: Scorer, recipe: Recipe, accelerator: Any, piece_tokens: int) -> None:
+    def __init__(
+        self, scorer: Scorer, recipe: Recipe, accelerator: Any, piece_tokens: int, fill: float = 1
+    ) -> None:
+        """`fill` is the share of `batch_size` that a step has. Fewer replies weigh less, or a
+        handful would be learnt by heart before the drills had taught anything."""
         self.accelerator, self.piece_tokens = accelerator, piece_tokens
         self._recipe = recipe
         trained = [parameter for parameter in scorer.parameters() if parameter.requires_grad]
@@ -45,7 +49,8 @@ class Learner:
         self.module, prepared = accelerator.prepare(scorer.train(recipe.dropout), optimizer)
         self.optimizer = prepared.optimizer
         self.scorer: Scorer = accelerator.unwrap_model(self.module)
-        self._weights = to_device(list(recipe.weights.values()), accelerator.device)
+        weights = [w if task == "drills" else fill * w for task, w in recipe.weights.items()]
+        self._weights = to_device(weights, accelerator.device)
 
     def step(self, examples: Sequence[Example], number: int, rate: float) -> Tensor:
         """Returns each objective's mean loss and then the gradient's norm, still on the device."""

@@ -97,7 +97,8 @@ class Training:
         )
         fitting = piece_tokens(network, device, accelerator.num_processes)
         agreed = int(accelerator.gather(to_device([fitting], device)).min())
-        self.learner = Learner(scorer, recipe, accelerator, agreed)
+        fill = self.batches.size / recipe.batch_size if recipe.objectives.drills else 1
+        self.learner = Learner(scorer, recipe, accelerator, agreed, fill)
         self.progress = Progress(agreed)
         self._unread: list[tuple[dict[str, float], set[str], Tensor]] = []
 
@@ -234,7 +235,8 @@ class Training:
             raise self._not_finite("validation loss", loss, progress.step)
         value = perplexity(loss, tokens)
         self._record({"step": progress.step, "valid_perplexity": value, "valid_tokens": tokens})
-        is_best = progress.step > 0 and value < (progress.best_perplexity or math.inf)
+        counts = progress.step >= min(self.recipe.min_steps, self.batches.steps)
+        is_best = counts and value < (progress.best_perplexity or math.inf)
         log.info(
             "Step %d: validation perplexity %.2f%s",
             progress.step,
@@ -245,7 +247,7 @@ class Training:
             progress.best_step, progress.best_perplexity = progress.step, value
             progress.validations_without_gain = 0
             self._export()
-        elif progress.step > 0:
+        elif counts:
             progress.validations_without_gain += 1
 
     def _export(self) -> None:

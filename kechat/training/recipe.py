@@ -75,7 +75,9 @@ class Recipe(Settings):
         None, ge=1, description="The number of steps, in place of `epochs`."
     )
     min_steps: int = Field(
-        1, ge=1, description="On a small corpus, `epochs` are cut into at least this many steps."
+        1,
+        ge=1,
+        description="`epochs` are cut into at least this many steps, and no earlier model is kept.",
     )
     learning_rate: float = Field(1e-4, gt=0, description="The peak; it falls linearly to zero.")
     warmup: float = Field(
