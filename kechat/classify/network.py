@@ -13,7 +13,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from kechat.classify.packed_linear import best_precision, pack, to_bf16
 from kechat.errors import UserError
-from kechat.models.hardware import best_device, has_fast_bf16
+from kechat.models.hardware import best_device, has_fast_bf16, keep_few_kernels
 from kechat.progress import progress_bar
 
 MAX_TOKENS = 256
@@ -48,6 +48,7 @@ class Network:
         """Gradients pass only through a network that is opened for `training`."""
         self.model, self.tokenizer = model.eval().requires_grad_(False), tokenizer
         self.device = best_device()
+        keep_few_kernels()
         model.to(self.device)
         if not training:
             pack(model, best_precision(self.device))

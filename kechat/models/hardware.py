@@ -32,16 +32,20 @@ def _cpu_has(*features: str) -> bool:
     return torch.backends.mkldnn.is_available() and any(map(capabilities.get, features))
 
 
+def keep_few_kernels() -> None:
+    """oneDNN keeps a kernel for each shape that it meets. Ours seldom recur after their batch, and
+    a thousand of them, the default, would take and fragment a gigabyte."""
+    os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "192")
+    os.environ.setdefault("LRU_CACHE_CAPACITY", "1")
+
+
 @contextmanager
 def keeping_freed_memory() -> Iterator[None]:
     """Stop glibc from handing large blocks back, only to fault them in again a step later.
 
     The heap is also marked for huge pages. That reserves addresses, and no memory.
     """
-    # oneDNN keeps a kernel for each shape that it meets. Ours seldom recur after their step, and a
-    # thousand of them, the default, would take and fragment a gigabyte.
-    os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "192")
-    os.environ.setdefault("LRU_CACHE_CAPACITY", "1")
+    keep_few_kernels()
     if platform.libc_ver()[0] != "glibc":
         yield
         return
