@@ -11,7 +11,7 @@ rename: 0.4
 drop_notes: 0.15
 train_on: both
 user_share: 0.3
-dropout: false
+dropout: auto
 batch_size: 16
 epochs: 3
 min_steps: 50

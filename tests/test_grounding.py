@@ -219,11 +219,11 @@ def test_default_learns_its_drills_with_no_glossary_and_takes_a_later_term(
 def test_without_dropout_a_step_has_the_loss_of_evaluation(quick, write, tmp_path, metrics):
     data = str(write("d.csv", "prompt,reply\nHi there,Hello to you\n"))
     changes = {"data.train": data, "data.valid": data, "batch_size": 1, "max_steps": 1}
-    for dropout in (False, True):
+    for dropout in (False, True, "auto"):
         folder = tmp_path / str(dropout)
         before = kechat.train("plain-bart", quick(folder, dropout=dropout, **changes))
         same = metrics(folder, "reply_loss") == pytest.approx([np.log(before["perplexity_before"])])
-        assert same != dropout
+        assert same != (dropout is True)
 
 
 def test_dialogues_in_another_language_get_no_english_drills(quick, write, tmp_path):

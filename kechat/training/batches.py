@@ -43,6 +43,7 @@ class Batches:
             if recipe.max_steps
             else max(recipe.min_steps, math.ceil(recipe.epochs * len(self.replies)))
         )
+        self.repeats = self._total > len(self.replies)
         fewest_steps = 1 if recipe.max_steps else recipe.min_steps
         self.size = min(recipe.batch_size, self._total // fewest_steps)
         self.steps = math.ceil(self._total / self.size)

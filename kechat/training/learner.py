@@ -46,7 +46,7 @@ class Learner:
             {"params": [p for p in trained if p.ndim <= 1], "weight_decay": 0.0},
         ]
         optimizer = torch.optim.AdamW([group for group in groups if group["params"]], fused=True)
-        self.module, prepared = accelerator.prepare(scorer.train(recipe.dropout), optimizer)
+        self.module, prepared = accelerator.prepare(scorer, optimizer)
         self.optimizer = prepared.optimizer
         self.scorer: Scorer = accelerator.unwrap_model(self.module)
         weights = [w if task == "drills" else fill * w for task, w in recipe.weights.items()]

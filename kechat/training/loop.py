@@ -98,6 +98,7 @@ class Training:
         fitting = piece_tokens(network, device, accelerator.num_processes)
         agreed = int(accelerator.gather(to_device([fitting], device)).min())
         fill = self.batches.size / recipe.batch_size if recipe.objectives.drills else 1
+        scorer.train(self.batches.repeats if recipe.dropout == "auto" else recipe.dropout)
         self.learner = Learner(scorer, recipe, accelerator, agreed, fill)
         self.progress = Progress(agreed)
         self._unread: list[tuple[dict[str, float], set[str], Tensor]] = []

@@ -84,7 +84,9 @@ class Recipe(Settings):
         0.06, ge=0, lt=1, description="The share of steps over which it first rises."
     )
     weight_decay: float = Field(0.01, ge=0, description="AdamW's, on matrices only.")
-    dropout: bool = Field(True, description="Whether dropout is on, in the model and any adapter.")
+    dropout: Literal[True, False, "auto"] = Field(
+        True, description="Whether dropout is on. `auto`: only in a run of over one epoch."
+    )
     max_source_tokens: int = Field(256, ge=16, description="Room for history and notes.")
     max_target_tokens: int = Field(96, ge=4, description="Room for a reply.")
     lora: Annotated[Lora | None, BeforeValidator(_as_lora)] = Field(
