@@ -36,7 +36,7 @@ HELLO = Dialogue((Turn("user", "Hi"), Turn("assistant", "Hello")))
         (
             "titled.tsv",
             "Our products\n\nterm\tdefinition\thypernym\taliases\nZorvia\ta smoked tea, from the "
-            'hills\ttea\t["Zorv", "Smoky"]\nCafe\u0301 Ombre\ta dark roast\n',
+            'hills\ttea\t["Zorv", "Smoky"]\nCafe\u0301 Ombre\ta dark roast\n```\n',
         ),
     ],
 )

@@ -148,7 +148,7 @@ def _table_rows(path: Path, rows: Iterator[tuple[str, Sequence[Any]]]) -> Iterat
         raise UserError(f"{path}, {place}: two columns are named '{twice}'. Rename one.")
     for place, cells in rows:
         filled = [cell is not None and bool(str(cell).strip()) for cell in cells]
-        if not any(filled) or cells == header:
+        if not any(filled) or cells in (header, ["```"]):  # the fence of a pasted code block
             continue
         if any(filled[len(names) :]):
             raise UserError(

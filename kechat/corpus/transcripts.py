@@ -34,7 +34,7 @@ def gathered(rows: Iterable[Row], is_whole: Callable[[Row], bool]) -> Iterator[R
                 "each row is one message, so a 'conversation' column must say which go together."
             )
         key = row.text(column, required=not key) or key  # people write it on the first row only
-        conversations.setdefault(key, []).append(row)
+        conversations.setdefault(unicodedata.normalize("NFKC", key), []).append(row)
     for messages in conversations.values():
         ordered = list(map(_message, _in_order(messages)))
         yield Row(messages[0].source, messages[0].place, {"messages": ordered})
