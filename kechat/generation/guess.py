@@ -37,8 +37,7 @@ def guess(model: DialogueModel, text: str, term: str) -> Guess:
 
 def ask_for_guess(go_on: Callable[[Sequence[Turn], str], str], text: str, term: str) -> Guess:
     """A chat model has no task tokens, so it is shown a few answers and finishes another."""
-    before, *after = _around(text, term)
-    near = f"{before[-300:]}{term}{term.join(after)[:300]}"
+    near = _near(_around(text, term), term)
     history = []
     for said, name, meaning in _SHOWN:
         question = _QUESTION.format(text=said, term=name)
@@ -50,8 +49,7 @@ def ask_for_guess(go_on: Callable[[Sequence[Turn], str], str], text: str, term: 
 
 def _by_continuing(model: DialogueModel, around: list[str], term: str) -> Guess:
     """A reply model with no task tokens finishes a reply that starts to define the term."""
-    near = f"{around[0][-300:]}{term}{term.join(around[1:])[:300]}"
-    prompt = model.format.prompt([Turn("user", near)])
+    prompt = model.format.prompt([Turn("user", _near(around, term))])
     opening = model.format.encode(f"{term} is a type of")[: model.format.target_limit // 2]
     [written] = decode(
         model,
@@ -61,6 +59,11 @@ def _by_continuing(model: DialogueModel, around: list[str], term: str) -> Guess:
     )
     definition = "a type of " + re.split(r"[.!?]", written)[0].strip()
     return Guess(definition, head_noun(definition))
+
+
+def _near(around: list[str], term: str) -> str:
+    before, *after = around
+    return f"{before[-300:]}{term}{term.join(after)[:300]}"
 
 
 def _around(text: str, term: str) -> list[str]:

@@ -7,7 +7,7 @@ from kechat.corpus.dialogues import Dialogue
 from kechat.knowledge.definitions import without_brackets
 from kechat.knowledge.entries import Entry
 from kechat.knowledge.glossary import Glossary
-from kechat.knowledge.words import DETERMINERS, STOP_WORDS, keys
+from kechat.knowledge.words import STOP_WORDS, keys
 
 _DEFINITION = re.compile(
     r"(?:(?:An?|The) )?\"?(?P<term>\w[\w'’&.-]*(?: [\w'’&.-]+){0,3}?)\"?"
@@ -31,7 +31,7 @@ def _definitions(dialogue: Dialogue) -> Iterator[Entry]:
     for turn in dialogue.turns:
         if match := _DEFINITION.match(without_brackets(turn.knowledge)):
             first, *_ = words = keys(match["term"]) or ["it"]
-            is_subject = first not in STOP_WORDS | DETERMINERS and words[-1] not in STOP_WORDS
+            is_subject = first not in STOP_WORDS and words[-1] not in STOP_WORDS
             # "The film is a remake" describes one film, and does not define the word.
             refers_back = turn.knowledge.startswith("The ") and match["term"].islower()
             if is_subject and not refers_back and match["term"].lower() in said:

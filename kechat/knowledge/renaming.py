@@ -1,7 +1,6 @@
 """Giving an entity an invented name, so that nothing is known of it but what a note says."""
 
 import random
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -13,11 +12,11 @@ from kechat.knowledge.lexicon import lexicon
 from kechat.knowledge.mentions import Span, longest_first
 from kechat.knowledge.words import (
     STOP_WORDS,
-    article_for,
     keys,
     openings_of,
     singulars,
     split_words,
+    with_article_for,
 )
 
 _ONSETS = (
@@ -27,7 +26,6 @@ _ONSETS = (
 _MIDDLES = "b d f g k l ll m mb n nd nt p r rd rk rm rv s sk st t th v x z lv"
 _VOWELS = "a a a e e e i i o o u ai ea ia io ou y"
 _ENDINGS = "n l r x m k th nt ck ne ra lo"
-_ARTICLE_BEFORE = re.compile(r"\b[Aa]n? $")
 
 
 def invent_name(chance: random.Random) -> str:
@@ -69,8 +67,7 @@ class Renaming:
         result, position = "", 0
         for span, name in longest_first(text, [self._openings], self._resolve):
             result += text[position : span.words[0].start]
-            if article := _ARTICLE_BEFORE.search(result):
-                result = result[: article.start() + 1] + article_for(name)[1:] + " "
+            result = with_article_for(result, name) or result
             result, position = result + name, span.words[-1].end
         return result + text[position:]
 

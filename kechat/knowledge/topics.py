@@ -1,7 +1,6 @@
 """The word of an utterance that is worth learning about, and the utterance rewritten around it."""
 
 import math
-import re
 from dataclasses import dataclass
 
 from kechat.corpus.dialogues import Dialogue
@@ -14,16 +13,15 @@ from kechat.knowledge.senses import SUPPORTED, Context, choose_sense
 from kechat.knowledge.words import (
     STOP_WORDS,
     VAGUE_NOUNS,
-    article_for,
     plural,
     singulars,
     stem,
+    with_article_for,
 )
 
 _VAGUE_FIELDS = {"Tops", "time", "quantity", "attribute", "relation", "motive", "shape", "feeling"}
 _CONCRETE_FIELDS = {"food", "animal", "plant", "artifact", "substance", "body"}
 _MIN_SCORE = 1.5
-_ARTICLE_BEFORE = re.compile(r"\b[Aa]n? $")
 
 
 @dataclass(frozen=True)
@@ -48,8 +46,8 @@ class Topic:
         for piece, mention, bare in zip(pieces, self.mentions, self.bare, strict=True):
             text += piece
             noun = plural(mention.hypernym) if mention.plural else mention.hypernym
-            if article := _ARTICLE_BEFORE.search(text):
-                text = text[: article.start() + 1] + article_for(noun)[1:] + " "
+            if agreed := with_article_for(text, noun):
+                text = agreed
             elif bare and mention.meaning.is_name and not mention.plural:
                 noun = f"the {noun}"
             if mention.text[0].isupper() and text.rstrip()[-1:] in ".!?":

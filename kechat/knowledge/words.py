@@ -11,6 +11,7 @@ from typing import NamedTuple
 UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
 _LETTERS = rf"[^\W_{UNSPACED}]+"
 _WORD = re.compile(rf"[{UNSPACED}]|{_LETTERS}(?:['’](?![sS]\b){_LETTERS})*(?:\+\+|#(?!\w))?")
+_ARTICLE_BEFORE = re.compile(r"\b[Aa]n? $")
 _SENTENCE_BREAK = re.compile(r"[.!?:…\n]")
 
 
@@ -160,6 +161,12 @@ def plural(noun: str) -> str:
 def article_for(noun: str) -> str:
     vowel_sound = re.match("(?!uni|us[eu]|ut[ei]|eu|one)[aeiou]|hour|hono|heir", noun.lower())
     return "an" if vowel_sound else "a"
+
+
+def with_article_for(before: str, noun: str) -> str | None:
+    """`before`, with its closing "a" or "an" made to suit `noun`. None if it ends in neither."""
+    article = _ARTICLE_BEFORE.search(before)
+    return before[: article.start() + 1] + article_for(noun)[1:] + " " if article else None
 
 
 @lru_cache(maxsize=1 << 17)

@@ -218,7 +218,7 @@ def _is_a_noun_phrase(entry: Entry) -> bool:
 
 def _with_article(meaning: str) -> str:
     first = keys(meaning)[0]
-    if first in DETERMINERS or first in STOP_WORDS or first == "someone":
+    if first in STOP_WORDS or first == "someone":
         return meaning[0].lower() + meaning[1:]
     return f"{article_for(meaning)} {meaning}"
 
